@@ -10,6 +10,8 @@ from ..solver.errors import FacewrightError
 
 # The constraint by which an artist's jaw or eye bone follows the one that Add Skeleton made for the same job.
 FOLLOW = "Facewright Follow"
+# On a bone: the name that it has in the skeleton that Facewright made it from.
+ROLE = "facewright_role"
 _CHANNELS = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
 
 

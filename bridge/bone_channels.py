@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from bpy.types import PoseBone
+from bpy.types import Object, PoseBone
 
 from ..solver.arrays import Bools, Floats, unit
 from ..solver.skeleton import channels
 from ..solver.skeleton.channels import LOCATION, ROTATION, SCALE
 from .actions import Curve
-from .performances import rotation_property
 
 # A curve that varies by less than this gets a single keyframe.
 _CONSTANT = 1e-9
+_ROTATION_PROPERTIES = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
 
 
-def channel_properties(bone: PoseBone) -> tuple[str, str, str]:
-    return "location", rotation_property(bone), "scale"
+def channel_properties(bone: PoseBone | Object) -> tuple[str, str, str]:
+    return "location", _ROTATION_PROPERTIES.get(bone.rotation_mode, "rotation_euler"), "scale"
 
 
 def free_axes(bone: PoseBone) -> Bools:

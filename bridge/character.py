@@ -72,12 +72,32 @@ def linked_keys(keys: Key) -> list[str]:
     return [key.name for key in keys.key_blocks[1:] if (curve := driver_of(key)) and is_own_driver(curve)]
 
 
+def followed_keys(obj: Object) -> Key | None:
+    """The other mesh's keys that Facewright's drivers on this one read, even if that mesh has been deleted."""
+    keys = keys_of(obj)
+    drivers = keys.animation_data.drivers if keys and keys.animation_data else ()
+    sources = (curve.driver.variables[0].targets[0].id for curve in drivers if is_own_driver(curve))
+    return next((source for source in sources if isinstance(source, bpy.types.Key) and source != keys), None)
+
+
+def orphans() -> dict[Key, Object]:
+    """The sliders of each deleted head that other meshes still follow, and the follower with most keys.
+
+    Drivers keep those keys alive until the file is saved, but nothing shows their sliders any more.
+    """
+    followers = sorted(filter(followed_keys, bpy.context.scene.objects), key=lambda obj: len(keys_of(obj).key_blocks))
+    return {keys: obj for obj in followers if (keys := followed_keys(obj)) and not _is_worn(keys)}
+
+
+def _is_worn(keys: Any) -> bool:
+    return bool(keys.user and keys.user.users - keys.user.use_fake_user)
+
+
 def _followed(obj: Object) -> Key | None:
     keys = keys_of(obj)
     drivers = keys.animation_data.drivers if keys and keys.animation_data else ()
-    source = next((curve.driver.variables[0].targets[0].id for curve in drivers if is_own_driver(curve)), None)
-    # Drivers keep a deleted head's keys alive, but nothing shows their sliders any more.
-    return source if isinstance(source, bpy.types.Key) and source.user.users else None
+    source = followed_keys(obj) or (keys if any(map(is_own_driver, drivers)) else None)
+    return source if source and _is_worn(source) else None
 
 
 def _is_linked(sliders: Key | None, meshes: list[Object]) -> bool:

@@ -8,26 +8,26 @@ from bpy.types import Object
 
 from ..solver.arrays import Floats
 from ..solver.head import Shapes
-from .actions import playing_curves, write_action
+from .actions import CLIP, action_of, playing_curves, write_action
+from .armatures import armature_of
 from .character import distinct_keys, keys_of
-from .key_record import read_record, untouched_keys
+from .key_record import BONES_STEP, read_record, untouched_keys
 from .keys import write_shapes
 from .meshes import mesh_of, read_head
 from .new_bones import unused_names
 from .performances import slider_curves
 from .puppet import at_rest
 
-STEP = "bones"
 PREFIX = "fix:"
 
 
 def correctives_in(objects: Sequence[Object]) -> set[str]:
-    return {name for obj in objects for name, entry in read_record(mesh_of(obj)).items() if entry.step == STEP}
+    return {name for obj in objects for name, entry in read_record(mesh_of(obj)).items() if entry.step == BONES_STEP}
 
 
 def stale_correctives(obj: Object) -> list[str]:
     """Those of an earlier bake, unless the artist has edited them."""
-    return [name for name, step in untouched_keys(mesh_of(obj)).items() if step == STEP]
+    return [name for name, step in untouched_keys(mesh_of(obj)).items() if step == BONES_STEP]
 
 
 def write_correctives(
@@ -37,7 +37,7 @@ def write_correctives(
     taken = {key.name for obj in objects if keys_of(obj) for key in obj.data.shape_keys.key_blocks}
     names = unused_names([PREFIX + name for name in fixes.names], taken)
     with at_rest(objects):
-        written = write_shapes(read_head(objects), replace(fixes, names=tuple(names)), STEP)
+        written = write_shapes(read_head(objects), replace(fixes, names=tuple(names)), BONES_STEP)
     tracks = {new: values[name] for new, name in zip(names, fixes.names, strict=True)}
     play_correctives([obj for obj in objects if obj.name in written.objects], frames, tracks)
     return written.keys
@@ -51,4 +51,6 @@ def play_correctives(objects: Sequence[Object], frames: Floats, tracks: Mapping[
         for key in blocks:
             key.slider_min, key.slider_max = min(*own[key.name][1], 0), max(*own[key.name][1], 1)
         others = {curve.data_path for curve in playing_curves(keys)} - {key.path_from_id("value") for key in blocks}
-        write_action(keys, f"{obj.name} Correctives", slider_curves(keys, own), keeping=others)
+        action = write_action(keys, f"{obj.name} Correctives", slider_curves(keys, own), keeping=others)
+        if (armature := armature_of(obj)) and action_of(armature):
+            action[CLIP] = action_of(armature)

@@ -3,32 +3,32 @@
 Expressions hold only numbers and our own variable names, so they run with auto-run off and no key name is ever code.
 """
 
+import re
 from collections.abc import Collection, Sequence
-from typing import cast
+from contextlib import suppress
+from typing import Any, cast
 
 from bpy.types import FCurve, Key, Object, ShapeKey
 
-from ..solver.names import driving_keys, in_between, neighbouring_weights
-from .actions import playing_curves
+from ..solver.names import InBetween, driving_keys, in_between, neighbouring_weights
+from ..solver.spelling import spelling
 
 _VARIABLE = "facewright"
+_TENT = re.compile(rf"max\(0, min\(\({_VARIABLE}0 - [\d.e-]+\) / [\d.e-]+, \([\d.e-]+ - {_VARIABLE}0\) / [\d.e-]+\)\)")
 
 
-def link_keys(objects: Sequence[Object], main: str, names: Collection[str]) -> None:
-    """Drive the named keys from the sliders of the object `main`, unless the artist drives or animates them."""
+def link_keys(objects: Sequence[Object], main: str, names: Collection[str], despite_animation: bool = False) -> None:
+    """Drive the named keys from the sliders of the object `main`, unless the artist drives or animates them.
+
+    A driver that is there stays, with whatever the artist has done to its expression and its curve.
+    """
     sliders = next((obj.data.shape_keys for obj in objects if obj.name == main), None)
     if sliders is None:
         return
     for obj in objects:
         for key in obj.data.shape_keys.key_blocks[1:]:
-            if key.name not in names or _is_the_artists(key):
-                continue
-            remove_own_driver(key)
-            sources = driving_keys(key.name)
-            if sources and all(source in sliders.key_blocks for source in sources):
-                _drive(key, sliders, sources, _derived_expression(key.name, sliders))
-            elif obj.name != main and key.name in sliders.key_blocks:
-                _drive(key, sliders, [key.name], f"{_VARIABLE}0")
+            if key.name in names and not _is_the_artists(key, despite_animation):
+                _link(key, sliders)
 
 
 def driver_of(key: ShapeKey) -> FCurve | None:
@@ -41,35 +41,66 @@ def is_own_driver(curve: FCurve) -> bool:
     return len(variables) > 0 and all(variable.name.startswith(_VARIABLE) for variable in variables)
 
 
-def remove_own_driver(key: ShapeKey) -> None:
-    curve = driver_of(key)
-    if curve and is_own_driver(curve):
-        key.driver_remove("value")
+def driving_sliders(curve: FCurve) -> list[ShapeKey | None]:
+    """The key that each variable reads, or None if it reads something else, or something that is gone."""
+    targets = [variable.targets[0] for variable in curve.driver.variables]
+    return [key_at(target.id, target.data_path) if target.id else None for target in targets]
 
 
-def _is_the_artists(key: ShapeKey) -> bool:
+def key_at(owner: Any, path: str) -> ShapeKey | None:
+    """The key whose value this data path names."""
+    with suppress(ValueError):
+        if path.endswith(".value") and isinstance(found := owner.path_resolve(path.removesuffix(".value")), ShapeKey):
+            return found
+    return None
+
+
+def _is_the_artists(key: ShapeKey, despite_animation: bool) -> bool:
+    from .actions import animating_curves
+
     if curve := driver_of(key):
         return not is_own_driver(curve)
-    return any(curve.data_path == key.path_from_id("value") for curve in playing_curves(cast(Key, key.id_data)))
+    curves = [] if despite_animation else animating_curves(cast(Key, key.id_data))
+    return any(curve.data_path == key.path_from_id("value") for curve in curves)
 
 
-def _derived_expression(name: str, sliders: Key) -> str:
-    """A corrective is its keys' product. An in-between is a tent that is 0 at its neighbours, so each is exact."""
-    between = in_between(name)
-    if between is None:
-        return " * ".join(f"{_VARIABLE}{i}" for i in range(len(driving_keys(name))))
-    before, after = neighbouring_weights(between, sliders.key_blocks.keys())
+def _link(key: ShapeKey, sliders: Key) -> None:
+    curve, derived = driver_of(key), [_slider(sliders, name) for name in driving_keys(key.name)]
+    present = driving_sliders(curve) if curve else []
+    if present and all(slider and slider.id_data == sliders and slider != key for slider in present):
+        sources = present
+    else:
+        sources = derived if derived and all(derived) else [_slider(sliders, key.name)]
+    if not all(sources) or key in sources:
+        if curve:
+            key.driver_remove("value")
+        return
+    between = in_between(key.name) if sources != [_slider(sliders, key.name)] else None
+    if curve is None or len(present) != len(sources):
+        key.driver_remove("value")
+        curve = cast(FCurve, key.driver_add("value"))
+        for index in range(len(sources)):
+            curve.driver.variables.new().name = f"{_VARIABLE}{index}"
+        # A corrective is its keys' product.
+        curve.driver.expression = _tent(between, key, sliders) if between else " * ".join(curve.driver.variables.keys())
+    elif between and _TENT.fullmatch(curve.driver.expression):
+        curve.driver.expression = _tent(between, key, sliders)
+    for variable, source in zip(curve.driver.variables, sources, strict=True):
+        target = variable.targets[0]
+        target.id_type, target.id, target.data_path = "KEY", sliders, source.path_from_id("value")
+    curve.is_valid = curve.driver.is_valid = True
+
+
+def _slider(sliders: Key, name: str) -> ShapeKey | None:
+    """The key of this name, or else of this meaning."""
+    if name in sliders.key_blocks or not (meaning := spelling(name)):
+        return sliders.key_blocks.get(name)
+    return next((key for key in sliders.key_blocks[1:] if (spelling(key.name) or ())[:2] == meaning[:2]), None)
+
+
+def _tent(between: InBetween, key: ShapeKey, sliders: Key) -> str:
+    """An in-between is 0 at its neighbours, so that each is exact."""
+    before, after = neighbouring_weights(between, [*sliders.key_blocks.keys(), *key.id_data.key_blocks.keys()])
     rising = f"({_VARIABLE}0 - {before:.6g}) / {between.weight - before:.6g}"
     falling = f"({after:.6g} - {_VARIABLE}0) / {after - between.weight:.6g}"
     return f"max(0, min({rising}, {falling}))"
-
-
-def _drive(key: ShapeKey, sliders: Key, sources: Sequence[str], expression: str) -> None:
-    driver = key.driver_add("value").driver
-    for index, source in enumerate(sources):
-        variable = driver.variables.new()
-        variable.name = f"{_VARIABLE}{index}"
-        target = variable.targets[0]
-        target.id_type, target.id = "KEY", sliders
-        target.data_path = sliders.key_blocks[source].path_from_id("value")
-    driver.expression = expression

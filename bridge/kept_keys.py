@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from bpy.types import Mesh
 
-from ..solver.arrays import Floats, Ints, norm
+from ..solver.arrays import Floats, Ints, norm, transformed
 from ..solver.errors import FacewrightError
+from ..solver.geometry.rigid import best_affine, misfit
 from ..solver.head import Head, Shapes
-from .key_record import read_record, untouched_keys, write_record
+from .key_record import read_record, recording, untouched_keys
 from .keys import Written, write_shapes
 from .meshes import coordinates, mesh_of, neutral, objects_of, world_matrix
 from .scan_state import SCANS_STEP, TRANSFERRED
@@ -86,12 +87,12 @@ def hand_back(head: Head, shapes: Shapes, main: str, replace_edited: bool) -> Wr
     """Write kept keys as what they were before the split: one step's, or the artist's own."""
     written = write_shapes(head, shapes, SCANS_STEP, replace_edited=replace_edited, main=main)
     for obj in (obj for obj in objects_of(head) if obj.name in written.objects):
-        kept, record = _read(mesh_of(obj), TRANSFERRED, strict=True), read_record(mesh_of(obj))
-        for name in set(written.keys) & set(record) - set(written.kept.get(obj.name, ())):
-            entry = record.pop(name)
-            if name in kept and kept[name].step:
-                record[name] = entry._replace(step=kept[name].step, strength=kept[name].strength)
-        write_record(mesh_of(obj), record)
+        kept = _read(mesh_of(obj), TRANSFERRED, strict=True)
+        with recording(mesh_of(obj)) as record:
+            for name in set(written.keys) & set(record.entries) - set(written.kept.get(obj.name, ())):
+                entry = record.entries.pop(name)
+                if name in kept and kept[name].step:
+                    record.entries[name] = entry._replace(step=kept[name].step, strength=kept[name].strength)
     return written
 
 
@@ -118,9 +119,8 @@ def _read(mesh: Mesh, shelf: str, strict: bool) -> dict[str, Kept]:
 
 def _change_since(then: Floats, now: Floats) -> Floats | None:
     """The (3, 3) that a mesh's offsets went through between two samples of its neutral; None if it was reordered."""
-    then, now = then - then.mean(0, dtype=float), now - now.mean(0, dtype=float)
-    linear, _, rank, _ = np.linalg.lstsq(then, now, rcond=1e-6)
-    misfit = np.linalg.norm(then @ linear - now) / (np.linalg.norm(now) + 1e-30)
-    if misfit < _TRANSFORMED and rank == 3 and not np.array_equal(then, now):
-        return linear
-    return np.eye(3) if misfit < _SCULPTED else None
+    matrix = None if np.array_equal(then, now) else best_affine(then, now)
+    if matrix is not None and misfit(transformed(matrix, then), now) < _TRANSFORMED:
+        return matrix[:3, :3].T
+    placed = then - then.mean(0) + now.mean(0) if matrix is None else transformed(matrix, then)
+    return np.eye(3) if misfit(placed, now) < _SCULPTED else None

@@ -11,19 +11,17 @@ from ..solver.head import Head, Shapes
 from ..solver.names import driving_keys
 from .character import distinct_keys
 from .drivers import link_keys
-from .key_record import Entry, fingerprint, read_record, untouched_keys, write_record
+from .key_record import ARTISTS, REFINE_STEP, TRANSFER_STEP, read_record, recording, untouched_keys
 from .keys import require_writable
 from .meshes import coordinates, mesh_of, objects_of, unshare, world_matrix
+from .spellings import Spellings
 
-# Keys that the artist's tools have changed. Rig Face keeps them, as it keeps sculpted ones.
-STEP = "refine"
-_REPLACEABLE = ("transfer", STEP)
-_NOT_OURS = Entry("artist", "")
+_REPLACEABLE = (TRANSFER_STEP, REFINE_STEP)
 
 
 def strengths_of(main: Object) -> dict[str, float]:
     record, names = read_record(mesh_of(main)), main.data.shape_keys.key_blocks.keys()
-    return {name: record.get(name, _NOT_OURS).strength for name in names}
+    return {name: record.get(name, ARTISTS).strength for name in names}
 
 
 def edited_keys(obj: Object, among: Collection[str]) -> set[str]:
@@ -38,22 +36,23 @@ def set_strength(objects: Sequence[Object], main: Object, name: str, strength: f
     owners = distinct_keys(list(objects))
     for obj in owners.values():
         require_writable(obj)
+    spellings = Spellings(objects)
     for keys, obj in owners.items():
-        scaled = [key for key in keys.key_blocks[1:] if name in (key.name, *driving_keys(key.name))]
+        plain = {key: spellings.plain(obj.name, key.name) for key in keys.key_blocks[1:]}
+        scaled = [key for key, own in plain.items() if spellings.plain(main.name, name) in (own, *driving_keys(own))]
         offsets = {key.name: coordinates(key.points) - coordinates(key.relative_key.points) for key in scaled}
         _shift(obj, {key: gain * offset for key, offset in offsets.items()})
     record_strengths(main, {name: strength})
 
 
 def record_strengths(main: Object, strengths: Mapping[str, float]) -> None:
-    record = read_record(mesh_of(main))
-    for name, strength in strengths.items():
-        if name in record or strength != 1:
-            record[name] = record.get(name, _NOT_OURS)._replace(strength=strength)
-    write_record(mesh_of(main), record)
+    with recording(mesh_of(main)) as record:
+        for name, strength in strengths.items():
+            if name in record.entries or strength != 1:
+                record.entries[name] = record.entries.get(name, ARTISTS)._replace(strength=strength)
 
 
-def change_shapes(head: Head, changes: Shapes, main: str, replaced: Sequence[str] = ()) -> list[str]:
+def change_shapes(head: Head, changes: Shapes, main: str, spellings: Spellings, replaced: Sequence[str]) -> list[str]:
     """Add world-space `changes` to the keys, and return their names. An object that lacks a key gets it.
 
     The `replaced` keys have nothing of the artist's left in them, and so no longer count as edited.
@@ -64,33 +63,38 @@ def change_shapes(head: Head, changes: Shapes, main: str, replaced: Sequence[str
         if own.any():
             require_writable(obj)
             local = own @ np.linalg.inv(world_matrix(obj))[:3, :3].T.astype(np.float32)
-            work.append((obj, {name: delta for name, delta in zip(changes.names, local, strict=True) if delta.any()}))
+            names = [spellings.own(obj.name, name) for name in changes.names]
+            work.append((obj, {name: delta for name, delta in zip(names, local, strict=True) if delta.any()}))
     holder = bpy.context.scene.objects[main]
     for obj, moved in work:
         unshare(obj)
         if not obj.data.shape_keys:
             obj.shape_key_add(name="Basis", from_mix=False)
         fresh = [name for name in moved if name not in obj.data.shape_keys.key_blocks]
-        for name in fresh:
-            obj.shape_key_add(name=name, from_mix=False).value = 0
-        _shift(obj, moved, [*fresh, *replaced])
+        with recording(mesh_of(obj)) as record:
+            for name in fresh:
+                key = obj.shape_key_add(name=name, from_mix=False)
+                key.value = 0
+                record.note(key, REFINE_STEP)
+        _shift(obj, moved, [spellings.own(obj.name, name) for name in replaced])
     for obj, moved in work:
         link_keys([obj, holder], main, moved)
-    return [name for name in changes.names if any(name in moved for _, moved in work)]
+    changed = (name for name in changes.names if any(spellings.own(obj.name, name) in moved for obj, moved in work))
+    return [spellings.own(main, name) for name in changed]
 
 
 def _shift(obj: Object, changes: Mapping[str, Floats], now_ours: Sequence[str] = ()) -> None:
     """Keys that are relative to a changed key move with it, or their own offsets would change."""
     mesh = mesh_of(obj)
-    blocks, record = mesh.shape_keys.key_blocks, read_record(mesh)
-    ours = changes.keys() - (edited_keys(obj, changes) - set(now_ours))
-    for key in blocks[1:]:
-        chain = [key]
-        while chain[-1].relative_key not in chain:
-            chain.append(chain[-1].relative_key)
-        if shifts := [changes[link.name] for link in chain if link.name in changes]:
-            key.points.foreach_set("co", (coordinates(key.points) + sum(shifts)).astype(np.float32).ravel())
-    for name in ours:
-        record[name] = record.get(name, _NOT_OURS)._replace(step=STEP, fingerprint=fingerprint(blocks[name]))
-    write_record(mesh, record)
+    blocks = mesh.shape_keys.key_blocks
+    with recording(mesh) as record:
+        ours = changes.keys() - (edited_keys(obj, changes) - set(now_ours))
+        for key in blocks[1:]:
+            chain = [key]
+            while chain[-1].relative_key not in chain:
+                chain.append(chain[-1].relative_key)
+            if shifts := [changes[link.name] for link in chain if link.name in changes]:
+                key.points.foreach_set("co", (coordinates(key.points) + sum(shifts)).astype(np.float32).ravel())
+        for name in ours:
+            record.note(blocks[name], REFINE_STEP)
     mesh.update()

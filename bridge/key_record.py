@@ -1,63 +1,161 @@
 """Which shape keys Facewright wrote on a mesh, by which step, and whether they have been edited since.
 
-Shape keys take no custom properties, so the record is JSON in one on the mesh.
+Shape keys take no custom properties, so the record is JSON in one on the mesh. Join drops the properties of all meshes
+but one, so the scene has a copy of each record, under the number that the mesh's vertices are stamped with.
 """
 
 import json
 import zlib
-from collections.abc import Container
-from typing import NamedTuple
+from collections.abc import Container, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, NamedTuple
 
+import bpy
 import numpy as np
 from bpy.types import Mesh, ShapeKey
 
 from ..solver.errors import FacewrightError
-from .meshes import coordinates
+from . import fingerprints
+from .fingerprints import Piece, distinct, stamps_of
 
-FORMAT = 1
-_PROPERTY = "facewright_keys"
-_SUMS = 13
+FORMAT = 2
+_PROPERTY, _COPIES = "facewright_keys", "facewright_key_records"
+# The steps that write keys: as the reference made them, on another version of the skin, and to make up for bones.
+TRANSFER_STEP, LEVEL_STEP, BONES_STEP = "transfer", "level", "bones"
+# Keys that the artist's tools have changed. Rig Face keeps them, as it keeps sculpted ones.
+REFINE_STEP = "refine"
 
 
 class Entry(NamedTuple):
     step: str
     fingerprint: str
     strength: float = 1.0  # what the artist has scaled the key by
+    artists_name: bool = False  # the key was the artist's at first
 
 
-def fingerprint(key: ShapeKey) -> str:
-    """Checksums of the key's base and of the key itself, then a few sums of the offsets between them."""
-    base, posed = (coordinates(block.points).ravel() for block in (key.relative_key, key))
-    moved = np.flatnonzero(posed != base)
-    sums = np.bincount(moved % _SUMS, posed[moved] - base[moved], _SUMS)
-    return " ".join([f"{zlib.crc32(base):x}", f"{zlib.crc32(posed):x}", *(f"{value:.9g}" for value in sums)])
+ARTISTS = Entry("artist", "", artists_name=True)
 
 
-def _is_unedited(key: ShapeKey, mark: str) -> bool:
-    """Sculpting the neutral carries every key along, and changes their offsets only by rounding."""
-    (base, posed, *sums), (old_base, old_posed, *old_sums) = fingerprint(key).split(), mark.split()
-    if base == old_base:
-        return posed == old_posed
-    points = coordinates(key.points)
-    rounding = 2 * np.spacing(np.abs(points).max()) * np.sqrt(points.size / _SUMS + 1)
-    return bool(np.abs(np.array(sums, float) - np.array(old_sums, float)).max() <= rounding)
+class Record:
+    """Made by `recording`."""
+
+    def __init__(self, mesh: Mesh, entries: dict[str, Entry]) -> None:
+        self._mesh, self.entries = mesh, entries
+        self._artists = set(mesh.shape_keys.key_blocks.keys() if mesh.shape_keys else ()) - entries.keys()
+
+    @cached_property
+    def _whole(self) -> Piece:
+        return Piece(self._mesh)
+
+    def note(self, key: ShapeKey, step: str, strength: float | None = None) -> None:
+        """The key, as it is now, is this step's work."""
+        old = self.entries.get(key.name, Entry(step, "", artists_name=key.name in self._artists))
+        self.entries[key.name] = Entry(step, self._whole.fingerprint(key), strength or old.strength, old.artists_name)
+
+    def save(self) -> None:
+        mesh, blocks = self._mesh, self._mesh.shape_keys.key_blocks if self._mesh.shape_keys else ()
+        entries = {name: entry for name, entry in self.entries.items() if name in blocks}
+        record: dict[str, Any] = {"format": FORMAT, "keys": entries}
+        if entries:
+            record |= {"vertices": len(mesh.vertices), "corners": int(self._whole.corners.sum())}
+            record["stamp"] = zlib.crc32(json.dumps(record).encode()) % (2**31 - 1) + 1
+            fingerprints.stamp(mesh, record["stamp"])
+        mesh[_PROPERTY] = json.dumps(record)
+        scene: Any = bpy.context.scene
+        copies = {**scene.get(_COPIES, {}), str(record.get("stamp")): mesh[_PROPERTY]}
+        in_use = {str(number) for other in _stamped_meshes() for number in distinct(stamps_of(other))}
+        editing = any(other.is_editmode for other in _stamped_meshes())
+        scene[_COPIES] = {number: text for number, text in copies.items() if editing or number in in_use}
+
+
+@contextmanager
+def recording(mesh: Mesh) -> Iterator[Record]:
+    """Change keys inside. What the artist did since the last time is settled first, while it can still be told."""
+    if not _is_current(mesh):
+        # Pieces that were separated can only be judged together, so all get their own records now.
+        others = [piece.mesh for number in distinct(stamps_of(mesh)) - {0} for piece in _pieces(mesh, number)]
+        found = {each: (read_record(each), untouched_keys(each)) for each in (mesh, *others) if each.is_editable}
+        for each, (entries, untouched) in found.items():
+            record = Record(each, {name: entry._replace(fingerprint="") for name, entry in entries.items()})
+            for name, step in untouched.items():
+                record.note(each.shape_keys.key_blocks[name], step)
+            record.save()
+    yield (record := Record(mesh, read_record(mesh)))
+    record.save()
+
+
+def has_record(mesh: Mesh) -> bool:
+    """Whether Facewright has written keys on it, even if they are all gone."""
+    return bool(mesh.get(_PROPERTY))
 
 
 def read_record(mesh: Mesh) -> dict[str, Entry]:
-    """Entries for the recorded keys that still exist."""
-    if not mesh.get(_PROPERTY) or not mesh.shape_keys:
+    """Entries for the recorded keys that still exist, with those of the meshes that were joined to this one."""
+    if not mesh.shape_keys:
         return {}
-    record = json.loads(mesh[_PROPERTY])
-    if record["format"] > FORMAT:
-        raise FacewrightError(f'The keys of "{mesh.name}" were made by a newer Facewright: update the add-on')
-    return {name: Entry(*entry) for name, entry in record["keys"].items() if name in mesh.shape_keys.key_blocks}
-
-
-def write_record(mesh: Mesh, entries: dict[str, Entry]) -> None:
-    mesh[_PROPERTY] = json.dumps({"format": FORMAT, "keys": entries})
+    own = _own(mesh)
+    joined = [] if own.get("vertices") == len(mesh.vertices) else sorted(distinct(stamps_of(mesh)) - {0})
+    records = sorted((_stamped_record(mesh, number) for number in joined), key=lambda record: len(record["keys"]))
+    entries = {name: Entry(*entry) for record in (*records, own) for name, entry in record["keys"].items()}
+    return {name: entry for name, entry in entries.items() if name in mesh.shape_keys.key_blocks}
 
 
 def untouched_keys(mesh: Mesh, among: Container[str] | None = None) -> dict[str, str]:
     """The step that wrote each key which is still as Facewright left it."""
-    record = [(name, entry) for name, entry in read_record(mesh).items() if among is None or name in among]
-    return {name: step for name, (step, mark, _) in record if _is_unedited(mesh.shape_keys.key_blocks[name], mark)}
+    entries = {name: entry for name, entry in read_record(mesh).items() if among is None or name in among}
+    blocks = mesh.shape_keys.key_blocks if entries else {}
+    verdicts = {name: fingerprints.matches_exactly(blocks[name], entry.fingerprint) for name, entry in entries.items()}
+    unsure = [name for name, verdict in verdicts.items() if verdict is None and entries[name].fingerprint]
+    if _own(mesh)["format"] == 1:
+        verdicts |= {name: fingerprints.matches_format_1(blocks[name], entries[name].fingerprint) for name in unsure}
+    elif unsure:
+        parts = [(_stamped_record(mesh, number), _pieces(mesh, number)) for number in distinct(stamps_of(mesh))]
+        verdicts |= {name: all(_is_carried_along(name, *part) for part in parts) for name in unsure}
+    return {name: entry.step for name, entry in entries.items() if verdicts[name]}
+
+
+def _is_carried_along(name: str, record: dict[str, Any], pieces: list[Piece]) -> bool:
+    if name in record["keys"]:
+        return fingerprints.matches_sums(pieces, name, Entry(*record["keys"][name]).fingerprint)
+    return bool(np.abs(pieces[0].offsets(name)).max() <= pieces[0].rounding[0])
+
+
+def _pieces(mesh: Mesh, number: int) -> list[Piece]:
+    """The mesh's vertices with this stamp, and then those that were separated from them. Duplicates count once."""
+    own, corners = Piece(mesh, number), _stamped_record(mesh, number).get("corners", 0)
+    found = {own.then.tobytes(): own}
+    for other in _stamped_meshes() if own.corners.sum() < corners else ():
+        if other.shape_keys and 0 < (piece := Piece(other, number)).corners.sum() < corners:
+            found.setdefault(piece.then.tobytes(), piece)
+    return list(found.values())
+
+
+def _is_current(mesh: Mesh) -> bool:
+    own = _own(mesh)
+    if "stamp" not in own or distinct(stamps_of(mesh)) != {own["stamp"]}:
+        return not read_record(mesh)
+    whole = Piece(mesh, own["stamp"])
+    return np.array_equal(whole.now, whole.then) and whole.corners.sum() == own["corners"]
+
+
+def _stamped_meshes() -> list[Mesh]:
+    return [mesh for mesh in bpy.data.meshes if mesh.users and fingerprints.STAMP in mesh.attributes]
+
+
+def _own(mesh: Mesh) -> dict[str, Any]:
+    return _parsed(mesh, mesh.get(_PROPERTY))
+
+
+def _stamped_record(mesh: Mesh, number: int) -> dict[str, Any]:
+    if (own := _own(mesh)).get("stamp") == number:
+        return own
+    copies = (scene.get(_COPIES, {}).get(str(number)) for scene in bpy.data.scenes)
+    return _parsed(mesh, next(filter(None, copies), None))
+
+
+def _parsed(mesh: Mesh, text: str | None) -> dict[str, Any]:
+    record: dict[str, Any] = json.loads(text) if text else {"format": FORMAT, "keys": {}}
+    if record["format"] > FORMAT:
+        raise FacewrightError(f'The keys of "{mesh.name}" were made by a newer Facewright: update the add-on')
+    return record

@@ -11,8 +11,9 @@ from ..solver.errors import FacewrightError
 from ..solver.head import Head, Shapes
 from ..solver.names import driving_keys
 from .drivers import link_keys
-from .key_record import Entry, fingerprint, read_record, untouched_keys, write_record
+from .key_record import read_record, recording, untouched_keys
 from .meshes import coordinates, mesh_of, neutral, objects_of, require_finite, require_local, unshare, world_matrix
+from .spellings import PLAIN, Spellings
 
 MAX_NAME_BYTES = 63
 
@@ -25,14 +26,14 @@ class Written:
     warnings: list[str] = field(default_factory=list)
 
 
-def read_shapes(head: Head, names: Collection[str] | None = None) -> Shapes:
+def read_shapes(head: Head, names: Collection[str] | None = None, spellings: Spellings = PLAIN) -> Shapes:
     """World-space offsets of the objects' keys from their relative keys; one name on several objects is one key."""
     deltas: dict[str, Floats] = {}
     for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
         to_world = world_matrix(obj)[:3, :3].T.astype(np.float32)
         for key in obj.data.shape_keys.key_blocks[1:] if obj.data.shape_keys else ():
-            if names is None or key.name in names:
-                delta = deltas.setdefault(key.name, np.zeros(head.vertices.shape, np.float32))
+            if (name := spellings.plain(obj.name, key.name)) in (names if names is not None else [name]):
+                delta = deltas.setdefault(name, np.zeros(head.vertices.shape, np.float32))
                 delta[span] = (coordinates(key.points) - coordinates(key.relative_key.points)) @ to_world
                 require_finite(obj, delta[span])
     return Shapes.from_dense(deltas)
@@ -47,6 +48,7 @@ def write_shapes(
     replace_edited: bool = False,
     drop_outdated: bool = False,
     main: str | None = None,
+    spellings: Spellings = PLAIN,
 ) -> Written:
     """Write world-space `shapes` on the objects that they move, recorded under `step`.
 
@@ -54,44 +56,63 @@ def write_shapes(
     nobody has edited it, or else with `replace_edited`. With `main`, that object's sliders drive the other objects'.
     `drop_outdated` deletes our earlier in-betweens and correctives of these keys, unless `shapes` renews them.
     """
-    for name in shapes.names:
-        if len(name.encode()) > MAX_NAME_BYTES:
-            raise FacewrightError(f'The key name "{name}" is longer than Blender\'s {MAX_NAME_BYTES} bytes')
     work = []
     for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
         first, last = np.searchsorted(shapes.rows, [span.start, span.stop])
-        own = Shapes(shapes.names, shapes.rows[first:last] - span.start, shapes.deltas[:, first:last])
-        if obj.name == main or own.deltas.any() or set(shapes.names) & set(read_record(mesh_of(obj))):
+        spelt = tuple(spellings.own(obj.name, name) for name in shapes.names)
+        own = Shapes(spelt, shapes.rows[first:last] - span.start, shapes.deltas[:, first:last])
+        if obj.name == main or own.deltas.any() or set(spelt) & set(read_record(mesh_of(obj))):
             require_writable(obj)
             work.append((obj, own))
+    for name in shapes.names:
+        if len(name.encode()) > MAX_NAME_BYTES:
+            raise FacewrightError(f'The key name "{name}" is longer than Blender\'s {MAX_NAME_BYTES} bytes')
 
-    written = Written()
+    written, linked = Written(), set()
     for obj, own in work:
         if unshare(obj):
             written.warnings.append(f'"{obj.name}" shared its mesh, and now has a copy with keys of its own')
-        kept, outdated = _sort_existing(obj, own.names, {step, *replaces}, replace_edited)
+        theirs, ours = sort_keys(obj, {step, *replaces}, replace_edited)
+        kept = [name for name in theirs if name in own.names]
         # An in-between or a corrective only fits the key that it was made with.
-        unfitting = [name for name in own.names if set(driving_keys(name)) & set(kept)]
-        names = _write_object(obj, own, step, [*kept, *unfitting], every_key=obj.name == main)
+        held = {plain for plain, name in zip(shapes.names, own.names, strict=True) if name in kept}
+        unfitting = [name for plain, name in zip(shapes.names, own.names, strict=True) if held & {*driving_keys(plain)}]
+        too_long = [name for name in own.names if len(name.encode()) > MAX_NAME_BYTES]
+        names = _write_object(obj, own, step, [*kept, *unfitting, *too_long], every_key=obj.name == main)
+        renewed = set(shapes.names) - held
+        outdated = [
+            name for name in ours - set(own.names) if renewed & {*driving_keys(spellings.plain(obj.name, name))}
+        ]
         remove_keys(obj, outdated if drop_outdated else ())
+        linked |= {plain for plain, name in zip(shapes.names, own.names, strict=True) if name in names}
         written.keys += [name for name in names if name not in written.keys]
         written.objects += [obj.name] if names else []
+        written.warnings += unpin([obj] if names else [])
         if kept:
             written.kept[obj.name] = kept
             written.warnings.append(f'Kept keys on "{obj.name}" that were made or edited by hand: {", ".join(kept)}')
     if main:
-        link_keys([obj for obj, _ in work], main, written.keys)
+        objects = [obj for obj, _ in work]
+        link_keys(objects, main, {spellings.own(obj.name, name) for obj in objects for name in linked})
     return written
+
+
+def unpin(objects: Sequence[Object]) -> list[str]:
+    """With Shape Key Lock on, a mesh shows its active key alone, and no slider moves it. Returns warnings."""
+    pinned = [obj for obj in objects if obj.show_only_shape_key and obj.is_editable]
+    for obj in pinned:
+        obj.show_only_shape_key = False
+    return [f'Turned off Shape Key Lock on "{obj.name}", which kept its sliders from moving it' for obj in pinned]
 
 
 def remove_keys(obj: Object, names: Collection[str]) -> None:
     """Delete keys, except those that another key is relative to."""
     blocks = obj.data.shape_keys.key_blocks
-    needed = {key.relative_key.name for key in blocks}
-    for name in set(names) - needed:
-        blocks[name].driver_remove("value")  # Blender 5.2 can crash on a driver that outlives its key
-        obj.shape_key_remove(blocks[name])
-    write_record(mesh_of(obj), read_record(mesh_of(obj)))
+    if doomed := set(names) - {key.relative_key.name for key in blocks}:
+        with recording(mesh_of(obj)):
+            for name in doomed:
+                blocks[name].driver_remove("value")  # Blender 5.2 can crash on a driver that outlives its key
+                obj.shape_key_remove(blocks[name])
 
 
 def require_writable(obj: Object) -> None:
@@ -102,48 +123,40 @@ def require_writable(obj: Object) -> None:
         raise FacewrightError(f'"{obj.name}" is scaled to zero on an axis: give it a real scale')
 
 
-def _sort_existing(
-    obj: Object, names: Sequence[str], steps: set[str], replace_edited: bool
-) -> tuple[list[str], list[str]]:
-    """The object's keys that must not be overwritten, and its derived keys that writing `names` leaves outdated."""
+def sort_keys(obj: Object, steps: Collection[str], replace_edited: bool) -> tuple[list[str], set[str]]:
+    """The object's keys that must not be overwritten, and those that are as one of these steps left them."""
     if not obj.data.shape_keys:
-        return [], []
+        return [], set()
     blocks = obj.data.shape_keys.key_blocks
     ours = {name for name, step in untouched_keys(mesh_of(obj)).items() if step in steps}
     # Changing a key also changes every key that is relative to it.
     bases = {blocks[0].name, *(key.relative_key.name for key in blocks)}
-    kept = [
-        key.name
-        for key in blocks
-        if key.name in names and (key.name in bases or not (replace_edited or key.name in ours))
-    ]
-    renewed = set(names) - set(kept)
-    return kept, [name for name in ours - set(names) if renewed & set(driving_keys(name))]
+    return [key.name for key in blocks if key.name in bases or not (replace_edited or key.name in ours)], ours
 
 
 def _write_object(obj: Object, shapes: Shapes, step: str, kept: list[str], every_key: bool) -> list[str]:
     """The main object holds every slider, so it also gets the keys that only move other objects."""
     mesh = mesh_of(obj)
-    rest, record = neutral(mesh), read_record(mesh)
+    rest = neutral(mesh)
     written: list[str] = []
     emptied: list[str] = []
     local = shapes.turned(np.linalg.inv(world_matrix(obj)))
     if not mesh.shape_keys:
         obj.shape_key_add(name="Basis", from_mix=False)
     blocks = mesh.shape_keys.key_blocks
-    for name, delta in zip(local.names, local.deltas, strict=True):
-        wanted = every_key or delta.any()
-        if name in kept or not (wanted or name in blocks):
-            continue
-        if name not in blocks:
-            obj.shape_key_add(name=name, from_mix=False).value = 0
-        key, posed = blocks[name], rest.copy()
-        posed[local.rows] += delta
-        key.relative_key = mesh.shape_keys.reference_key
-        key.points.foreach_set("co", posed.ravel())
-        record[name] = Entry(step, fingerprint(key))
-        (written if wanted else emptied).append(name)
-    write_record(mesh, record)
+    with recording(mesh) as record:
+        for name, delta in dict(zip(local.names, local.deltas, strict=True)).items():
+            wanted = every_key or delta.any()
+            if name in kept or not (wanted or name in blocks):
+                continue
+            if name not in blocks:
+                obj.shape_key_add(name=name, from_mix=False).value = 0
+            key, posed = blocks[name], rest.copy()
+            posed[local.rows] += delta
+            key.relative_key = mesh.shape_keys.reference_key
+            key.points.foreach_set("co", posed.ravel())
+            record.note(key, step, strength=1)
+            (written if wanted else emptied).append(name)
     remove_keys(obj, emptied)
     mesh.update()
     return written

@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from bpy.types import Object
+from mathutils import Vector
+from scipy.spatial import cKDTree
 
 from ..solver.arrays import Floats, transformed
 from ..solver.errors import FacewrightError
@@ -13,8 +15,9 @@ from ..solver.landmarks.find import several_heads
 from ..solver.landmarks.found import FoundLandmarks
 from ..solver.landmarks.sides import sides_are_swapped
 from ..solver.spelling import other_side
+from .identity import identity_keys
 from .marker_places import marked, marker_places, triangle_frame
-from .meshes import mesh_of, neutral, triangles, world_matrix
+from .meshes import mesh_of, shown_neutral, triangles, world_matrix, world_neutral
 
 MARKERS_VERSION = 1
 # A marker is not tied to a sliver, which would throw it about at the smallest edit.
@@ -24,6 +27,14 @@ _WORST_CONDITION = 1e3
 def marker_holder(objects: Sequence[Object]) -> Object | None:
     """The one object among these that has markers."""
     holders = marked(objects)
+    # Separate gives every piece a copy of the markers, which count on the piece that they lie on.
+    places = [
+        np.array([obj.matrix_world @ Vector(mark.location) for mark in obj.facewright_markers.points])
+        for obj in holders
+    ]
+    if len(holders) > 1 and all(np.array_equal(own, places[0]) for own in places):
+        misses = [cKDTree(world_neutral(obj)).query(places[0])[0].sum() for obj in holders]
+        holders = [obj for obj, miss in zip(holders, misses, strict=True) if miss == min(misses)]
     if len(holders) > 1:
         raise several_heads([obj.name for obj in holders])
     if holders and holders[0].facewright_markers.version > MARKERS_VERSION:
@@ -61,13 +72,13 @@ def write_markers(obj: Object, places: Mapping[str, Floats], by_hand: bool, doub
     if not len(faces) or not np.linalg.det(world_matrix(obj)):
         raise FacewrightError(f'"{obj.name}" has no surface to keep markers on')
     local = transformed(np.linalg.inv(world_matrix(obj)), np.reshape(list(places.values()), (-1, 3)))
-    nearest = Surface(neutral(mesh).astype(float), faces).closest(local)[1]
+    nearest = Surface(shown_neutral(obj).astype(float), faces).closest(local)[1]
     stored.version = MARKERS_VERSION
     for name, point, triangle in zip(places, local, nearest.tolist(), strict=True):
         marker = stored.points.get(name) or stored.points.add()
         marker.name, marker.location, marker.by_hand, marker.doubtful = name, point, by_hand, name in doubtful
         marker.polygon, marker.corners = -1, faces[triangle].tolist()
-        (a, b, c), normal = triangle_frame(obj, marker.corners)
+        (a, b, c), normal = triangle_frame(obj, marker.corners, identity_keys(obj))
         axes = np.array([b - a, c - a, normal], float).T
         if np.linalg.cond(axes) < _WORST_CONDITION:
             s, t, marker.height = np.linalg.solve(axes, point - np.array(a))

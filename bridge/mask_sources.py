@@ -5,14 +5,14 @@ from pathlib import Path
 
 import bpy
 import numpy as np
-from bpy.types import Image, Mesh, Object
+from bpy.types import Image, Object
 
 from ..formats.mask_files import mask_paths, read_mask
-from ..solver.arrays import Floats, Ints
+from ..solver.arrays import Floats
 from ..solver.errors import FacewrightError
 from ..solver.split.recipe import find_key
 from ..solver.split.uv_layout import UVLayout, corner_means
-from .meshes import mesh_of
+from .meshes import corner_vertices, mesh_of
 from .vertex_groups import read_groups
 
 
@@ -30,7 +30,7 @@ def from_colours(obj: Object, name: str) -> Floats:
     colours = np.empty(4 * len(attribute.data), np.float32)
     attribute.data.foreach_get("color", colours)
     grey = _grey(colours.reshape(-1, 4))
-    return grey if attribute.domain == "POINT" else corner_means(grey, _corner_vertices(mesh), len(mesh.vertices))
+    return grey if attribute.domain == "POINT" else corner_means(grey, corner_vertices(mesh), len(mesh.vertices))
 
 
 def from_image(obj: Object, image: Image) -> Floats:
@@ -70,14 +70,8 @@ def uv_layout(obj: Object) -> UVLayout:
     mesh.uv_layers.active.uv.foreach_get("vector", uvs)
     mesh.loop_triangles.foreach_get("loops", corners)
     return UVLayout(
-        np.nan_to_num(uvs).reshape(-1, 2), _corner_vertices(mesh), corners.reshape(-1, 3), len(mesh.vertices)
+        np.nan_to_num(uvs).reshape(-1, 2), corner_vertices(mesh), corners.reshape(-1, 3), len(mesh.vertices)
     )
-
-
-def _corner_vertices(mesh: Mesh) -> Ints:
-    vertices = np.empty(len(mesh.loops), np.int32)
-    mesh.loops.foreach_get("vertex_index", vertices)
-    return vertices
 
 
 def _grey(colours: Floats) -> Floats:

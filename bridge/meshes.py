@@ -5,11 +5,13 @@ from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import Mesh, Object
+from bpy.types import Mesh, Object, ShapeKey
 
 from ..solver.arrays import Floats, Ints, transformed
 from ..solver.errors import FacewrightError
 from ..solver.head import Head
+from .identity import identity_keys
+from .visibility import update_transforms
 
 MAX_VERTICES = 5_000_000
 
@@ -40,8 +42,29 @@ def world_matrix(obj: Object) -> Floats:
     return np.array(obj.matrix_world, float)
 
 
+def corner_vertices(mesh: Mesh) -> Ints:
+    vertices = np.empty(len(mesh.loops), np.int32)
+    mesh.loops.foreach_get("vertex_index", vertices)
+    return vertices
+
+
+def key_offsets(obj: Object, key: ShapeKey) -> Floats:
+    """What the key adds at value 1, within its vertex group if it has one."""
+    offsets = coordinates(key.points) - coordinates(key.relative_key.points)
+    if key.vertex_group in obj.vertex_groups:
+        from .vertex_groups import read_groups  # scipy takes longer to load than a take does
+
+        offsets *= read_groups(obj, [key.vertex_group]).toarray()
+    return offsets
+
+
+def shown_neutral(obj: Object) -> Floats:
+    """The rest shape with the artist's identity keys at their values, in the object's own space."""
+    return sum((np.float32(key.value) * key_offsets(obj, key) for key in identity_keys(obj)), neutral(mesh_of(obj)))
+
+
 def world_neutral(obj: Object) -> Floats:
-    return transformed(world_matrix(obj), neutral(mesh_of(obj)).astype(float))
+    return transformed(world_matrix(obj), shown_neutral(obj).astype(float))
 
 
 def require_finite(obj: Object, vertices: Floats) -> None:
@@ -51,7 +74,7 @@ def require_finite(obj: Object, vertices: Floats) -> None:
 
 def read_head(objects: Sequence[Object]) -> Head:
     """The objects' neutral meshes, before modifiers, as one."""
-    bpy.context.view_layer.update()
+    update_transforms(objects)
     if (count := sum(len(mesh_of(obj).vertices) for obj in objects)) > MAX_VERTICES:
         raise FacewrightError(
             f"The selection has {count:,} vertices, and the limit is {MAX_VERTICES:,}: select less, or decimate"
@@ -70,6 +93,7 @@ def read_head(objects: Sequence[Object]) -> Head:
 def objects_of(head: Head) -> list[Object]:
     """The objects that `head` was read from, refused if the artist changed them while a job ran."""
     objects = []
+    update_transforms([obj for name in head.objects if (obj := bpy.context.scene.objects.get(name))])
     for name, span in head.spans():
         obj = bpy.context.scene.objects.get(name)
         if obj is None or obj.type != "MESH":
@@ -91,6 +115,13 @@ def unshare(obj: Object) -> bool:
     if shared:
         obj.data = obj.data.copy()
     return shared
+
+
+def clear_keys(obj: Object) -> None:
+    """Before Blender 5.0 the cleared keys stay behind without a mesh, and a file that has them fails to save."""
+    keys = mesh_of(obj).shape_keys
+    obj.shape_key_clear()
+    bpy.data.batch_remove([block for block in bpy.data.shape_keys if block == keys])
 
 
 def add_mesh_object(name: str, vertices: Floats, faces: Ints) -> Object:

@@ -27,7 +27,7 @@ def make_mirror_real(obj: Object) -> None:
     import bmesh
     import numpy as np
 
-    from .meshes import coordinates, mesh_of, neutral
+    from .meshes import clear_keys, coordinates, mesh_of, neutral
 
     mesh, mirror = mesh_of(obj), mirror_of(obj)
     assert mirror
@@ -39,7 +39,7 @@ def make_mirror_real(obj: Object) -> None:
     stand_in.data = half = mesh.copy()
     bpy.context.scene.collection.objects.link(stand_in)
     try:
-        stand_in.shape_key_clear()
+        clear_keys(stand_in)
         stand_in.hide_viewport = False
         half.vertices.foreach_set("co", rest.ravel())
         for name, values in layers.items():

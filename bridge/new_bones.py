@@ -5,18 +5,17 @@ from contextlib import ExitStack, contextmanager
 
 import bpy
 import numpy as np
-from bpy.types import Object
+from bpy.types import BoneCollection, Object
 from mathutils import Matrix
 
 from ..solver.arrays import norm, transformed
 from ..solver.skeleton.skeleton import Skeleton
-from .armatures import FOLLOW
+from .actions import animating_curves
+from .armatures import FOLLOW, ROLE
 from .keys import MAX_NAME_BYTES
 from .meshes import world_matrix
-from .puppet import change, reveal
+from .visibility import change, reveal
 
-# On a bone: the name that it has in the skeleton that Facewright made it from.
-ROLE = "facewright_role"
 _OFF_AXIS = 1e-3
 
 
@@ -33,7 +32,10 @@ def unused_names(wanted: Iterable[str], taken: Collection[str]) -> list[str]:
 
 
 def add_armature(objects: Sequence[Object]) -> Object:
-    """An empty armature that takes the place of the largest object's parent, with nothing moved by it."""
+    """An empty armature that takes the place of the largest object's parent, with nothing moved by it.
+
+    If that object has animation or constraints of its own, the armature follows it instead.
+    """
     main = max(objects, key=lambda obj: len(obj.data.vertices))
     while main.parent and main.parent in objects:
         main = main.parent
@@ -42,12 +44,24 @@ def add_armature(objects: Sequence[Object]) -> Object:
     armature.data.display_type, armature.show_in_front = "STICK", True
     next((own for own in main.users_collection if not own.library), bpy.context.scene.collection).objects.link(armature)
     armature.location = main.matrix_world.translation
-    if above:
+    if travels := _travels(main):
+        # As its parent, the armature would be left behind.
+        ride = armature.constraints.new("CHILD_OF")
+        ride.target, ride.set_inverse_pending, ride.inverse_matrix = main, False, main.matrix_world.inverted_safe()
+    elif above:
         armature.parent, armature.matrix_parent_inverse = above, above.matrix_world.inverted_safe()
     bpy.context.view_layer.update()
+    if travels:
+        return armature
     for obj in [obj for obj in objects if obj.parent == above and obj.parent_type == "OBJECT" and not obj.library]:
         reparent(obj, armature)
     return armature
+
+
+def _travels(obj: Object) -> bool:
+    curves = [*animating_curves(obj), *(obj.animation_data.drivers if obj.animation_data else ())]
+    moved = (curve.data_path.removeprefix("delta_").startswith(("location", "rotation", "scale")) for curve in curves)
+    return any(moved) or any(constraint.enabled for constraint in obj.constraints)
 
 
 def reparent(obj: Object, armature: Object) -> None:
@@ -65,9 +79,8 @@ def add_bones(armature: Object, skeleton: Skeleton, names: Sequence[str]) -> Non
     # Blender's FBX importer connects a bone that its parent points straight at, and then ignores its location keys.
     aside = _OFF_AXIS * norm(skeleton.tails - skeleton.heads)[:, None] * skeleton.z_axes
     heads, tails = (transformed(inverse, ends) for ends in (skeleton.heads, skeleton.tails + aside))
-    with _editing(armature):
-        bones, groups = armature.data.edit_bones, armature.data.collections
-        group = armature.data.collections_all.get("Face") or groups.new("Face")
+    with editing(armature):
+        bones, group = armature.data.edit_bones, face_collection(armature)
         for row, name in enumerate(names):
             if name not in bones:
                 bone = bones.new(name)
@@ -75,6 +88,10 @@ def add_bones(armature: Object, skeleton: Skeleton, names: Sequence[str]) -> Non
                 bone.align_roll(inverse[:3, :3] @ skeleton.z_axes[row])
                 bone.parent = bones[names[skeleton.parents[row]]] if skeleton.parents[row] >= 0 else None
                 group.assign(bone)
+
+
+def face_collection(armature: Object) -> BoneCollection:
+    return armature.data.collections_all.get("Face") or armature.data.collections.new("Face")
 
 
 def follow(armature: Object, leaders: Mapping[str, str]) -> None:
@@ -87,10 +104,11 @@ def follow(armature: Object, leaders: Mapping[str, str]) -> None:
 
 
 @contextmanager
-def _editing(armature: Object) -> Iterator[None]:
+def editing(armature: Object) -> Iterator[None]:
     layer = bpy.context.view_layer
     with ExitStack() as undo:
         reveal(undo, armature)
+        layer.update()
         if armature.hide_get():
             armature.hide_set(False)
             undo.callback(armature.hide_set, True)

@@ -1,24 +1,31 @@
 """Play sliders and bones as new actions, keeping the ones that played before."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any, cast
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
-from bpy.types import ID, Key, Object, PoseBone, Scene, ShapeKey
+from bpy.types import ID, Action, Key, Object, Scene, ShapeKey
 
-from ..solver.arrays import Floats, Ints
+from ..solver.arrays import Floats
+from ..solver.capture import channel_of_keys
 from ..solver.errors import FacewrightError
 from ..solver.names import driving_keys
-from ..solver.regions import region_of
-from ..solver.spelling import arkit_name
-from .actions import Curve, action_of, playing_curves, write_action
-from .character import keys_of, sliders_of
-from .key_record import read_record
-from .meshes import mesh_of, world_matrix
+from ..solver.regions import names_an_expression
+from ..solver.sliders import derived_track
+from .actions import CLIP, Curve, action_of, assign_action, playing_curves, write_action
+from .armatures import armature_of
+from .character import distinct_keys, keys_of, sliders_of
+from .key_record import ARTISTS, BONES_STEP, REFINE_STEP, has_record, read_record
+from .keys import unpin
+from .meshes import mesh_of
+from .scan_state import SCANS_STEP
+from .silencing import wake
+from .spellings import Spellings
 
-_RIGID_WEIGHT = 0.9
-_ROTATION_PROPERTIES = {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}
+Tracks = Mapping[str, tuple[Floats, Floats]]  # frames and values, by key
+
+_PERSONAL = (SCANS_STEP, REFINE_STEP)
 
 
 def frames_per_second(scene: Scene) -> float:
@@ -32,15 +39,32 @@ def require_animatable(obj: Object, owner: ID) -> None:
         raise FacewrightError(f'"{obj.name}" has absolute shape keys, which have no sliders: switch them to Relative')
 
 
-def expressions_of(obj: Object) -> list[ShapeKey]:
-    """The sliders that act. Beside known expressions, an artist's other keys shape the body, and are left be."""
+def expressions_of(meshes: Sequence[Object]) -> dict[Object, list[ShapeKey]]:
+    """A character's sliders that act. Beside known expressions, its other keys shape the body, and are left be."""
+    spellings, sliders, known = Spellings(meshes), {}, {}
+    for obj in meshes:
+        record = read_record(mesh_of(obj))
+        fixes = {name for name, entry in record.items() if entry.step == BONES_STEP}
+        sliders[obj] = [key for key in sliders_of(keys_of(obj)) if not driving_keys(key.name) or key.name in fixes]
+        known[obj] = [
+            key
+            for key in sliders[obj]
+            if record.get(key.name, ARTISTS).step != ARTISTS.step
+            or names_an_expression(spellings.plain(obj.name, key.name))
+        ]
+    return known if any(known.values()) or any(has_record(mesh_of(obj)) for obj in meshes) else sliders
+
+
+def channels_of(obj: Object, channels: Collection[str], spellings: Spellings) -> dict[str, str]:
+    """The channel of a take that plays each of the object's keys, even one that was renamed."""
     record = read_record(mesh_of(obj))
-    sliders = [key for key in sliders_of(keys_of(obj)) if not driving_keys(key.name)]
-    known = [key for key in sliders if key.name in record or arkit_name(key.name) or region_of(key.name) == "Visemes"]
-    return known or ([] if record else sliders)
+    names = [name for name in keys_of(obj).key_blocks.keys()[1:] if record.get(name, ARTISTS).step != BONES_STEP]
+    generic = [name for name, entry in record.items() if entry.step not in _PERSONAL and not entry.artists_name]
+    plain = {spellings.plain(obj.name, name): name for name in names}
+    return {plain[key]: channel for key, channel in channel_of_keys(channels, plain, generic).items()}
 
 
-def slider_curves(keys: Key, tracks: Mapping[str, tuple[Floats, Floats]]) -> list[Curve]:
+def slider_curves(keys: Key, tracks: Tracks) -> list[Curve]:
     """From frames and values by key name, held within each slider's range."""
     blocks = [(keys.key_blocks[name], *track) for name, track in tracks.items()]
     return [
@@ -49,46 +73,79 @@ def slider_curves(keys: Key, tracks: Mapping[str, tuple[Floats, Floats]]) -> lis
     ]
 
 
-def rotation_property(bone: PoseBone) -> str:
-    return _ROTATION_PROPERTIES.get(bone.rotation_mode, "rotation_euler")
+def play(
+    scene: Scene,
+    name: str,
+    meshes: Sequence[Object],
+    tracks: Mapping[Key, Tracks],
+    frames: Floats = None,
+    turns: Mapping[Object, Mapping[str, Floats]] = {},
+) -> dict[str, Any]:
+    """Make this the character's performance, with a scene long enough for it. Returns its part of the report.
 
+    `turns` are quaternions at `frames`, by armature and bone. Whatever acted on the face before stops, on keys or on
+    bones, and the body goes on as it was.
+    """
+    acting = expressions_of(meshes)
+    armatures = _armatures_to_change(acting, turns)
+    owners = {keys: obj for keys, obj in distinct_keys(list(meshes)).items() if keys in tracks or _has_fixes(obj)}
+    for obj, owner in (*((obj, keys) for keys, obj in owners.items()), *((each, each) for each in armatures)):
+        require_animatable(obj, owner)
+    displaced = sorted({action.name for owner in (*owners, *armatures) if (action := action_of(owner))})
+    several, everything = len(owners) + len(armatures) > 1, {key: own[key] for own in tracks.values() for key in own}
+    made: list[Action | None] = []
+    for keys, obj in owners.items():
+        own_name = f"{name} {keys.user.name}" if several else name
+        made.append(_play_keys(keys, own_name, acting[obj], tracks.get(keys, {}), everything))
+    for armature, stopped in armatures.items():
+        from .bone_turns import play_turns
 
-def rotation_curves(bone: PoseBone, frames: Floats, values: Floats) -> list[Curve]:
-    path = bone.path_from_id(rotation_property(bone))
-    return [Curve(path, frames, column, index, bone.name) for index, column in enumerate(values.T)]
-
-
-def world_to_bone(bone: PoseBone) -> Floats:
-    """The rotation, or the reflection of a mirrored armature, into the bone's axes at rest."""
-    u, _, vt = np.linalg.svd((world_matrix(cast(Object, bone.id_data)) @ np.array(bone.bone.matrix_local))[:3, :3])
-    return (u @ vt).T
-
-
-def riders(bone: PoseBone, meshes: Sequence[Object]) -> Ints:
-    """The vertices, numbered through all the meshes, that this bone carries rigidly."""
-    from .vertex_groups import read_groups  # scipy takes longer to load than a take does
-
-    carried = [
-        (read_groups(obj, [bone.name]).toarray()[:, 0] > _RIGID_WEIGHT) | (obj.parent_bone == bone.name)
-        for obj in meshes
-    ]
-    return np.flatnonzero(np.concatenate(carried))
-
-
-def play(scene: Scene, name: str, curves: Mapping[Any, Sequence[Curve]]) -> dict[str, Any]:
-    """One action for each Key or armature, and a scene long enough for them. Returns its part of the report."""
-    displaced = sorted({action.name for owner in curves if (action := action_of(owner))})
-    made = []
-    for owner, own in curves.items():
-        # Sliders that only the displaced action moved would freeze wherever it left them.
-        stopped = {curve.data_path for curve in playing_curves(owner)}
-        for key in sliders_of(owner) if isinstance(owner, Key) else ():
-            if key.path_from_id("value") in stopped:
-                key.value = 0
-        holder = owner.user if isinstance(owner, Key) else owner
-        made.append(write_action(owner, f"{name} {holder.name}" if len(curves) > 1 else name, own).name)
-    last = max(float(curve.frames[-1]) for own in curves.values() for curve in own)
+        own_name = f"{name} {armature.name}" if several else name
+        made.append(play_turns(armature, own_name, stopped, frames, turns.get(armature, {})))
+    actions = list(filter(None, made))
+    for action in actions[1:]:
+        action[CLIP] = actions[0]
+    last = max(float(own[-1]) for own in [*(own for own, _ in everything.values()), *([frames] if turns else [])])
     scene.frame_end = max(scene.frame_end, math.ceil(round(last, 3)))
+    warnings = unpin(meshes) + ([f"Kept the actions that played before: {', '.join(displaced)}"] if displaced else [])
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
-    warnings = [f"Kept the actions that played before: {', '.join(displaced)}"] if displaced else []
-    return {"actions": made, "kept_actions": displaced, "warnings": warnings}
+    return {"actions": [action.name for action in actions], "kept_actions": displaced, "warnings": warnings}
+
+
+def _armatures_to_change(acting: Mapping[Object, list[ShapeKey]], turns: Iterable[Object]) -> dict[Object, set[str]]:
+    """Those that the take turns or that play an earlier performance, each with the solved bones that must stop."""
+    armatures: dict[Object, set[str]] = {}
+    for armature in dict.fromkeys([*turns, *filter(None, map(armature_of, acting))]):
+        if armature in turns or action_of(armature):
+            # Bones need scipy, which takes longer to load than a take does.
+            from .bone_turns import solved_face_bones
+            from .layers import TURNED, layered_bones
+
+            stopped = solved_face_bones(armature, list(acting), {key.name for own in acting.values() for key in own})
+            if armature in turns or stopped or layered_bones(armature, TURNED):
+                armatures[armature] = stopped
+    return armatures
+
+
+def _has_fixes(obj: Object) -> bool:
+    return any(entry.step == BONES_STEP for entry in read_record(mesh_of(obj)).values())
+
+
+def _play_keys(keys: Key, name: str, expressions: list[ShapeKey], tracks: Tracks, everything: Tracks) -> Action | None:
+    derived = [key for key in sliders_of(keys) if driving_keys(key.name) and names_an_expression(key.name)]
+    # Sliders that only the displaced action moved would freeze wherever it left them.
+    playing = {curve.data_path for curve in playing_curves(keys)}
+    acting = {key.path_from_id("value"): key for key in (*expressions, *derived)}
+    for path in playing & acting.keys():
+        acting[path].value = 0
+    # Keys that came from a file have no drivers.
+    names = [key.name for key in derived]
+    tracks = {
+        **tracks,
+        **{key: derived_track(key, everything, names) for key in names if everything.keys() >= {*driving_keys(key)}},
+    }
+    wake(keys)
+    if not tracks and not playing - acting.keys():
+        assign_action(keys, None)
+        return None
+    return write_action(keys, name, slider_curves(keys, tracks), keeping=playing - acting.keys())

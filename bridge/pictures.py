@@ -7,9 +7,12 @@ import bpy
 import numpy as np
 
 from ..formats.files import replacing
+from ..formats.media import require_whole
 from ..solver.arrays import Floats
+from ..solver.errors import FacewrightError
 from ..solver.geometry.sheet import Sheet
 from .meshes import coordinates, triangles
+from .used_files import require_unused
 
 
 def letterings(texts: Iterable[str]) -> dict[str, Sheet]:
@@ -32,12 +35,16 @@ def letterings(texts: Iterable[str]) -> dict[str, Sheet]:
 
 def save_png(path: Path, picture: Floats) -> None:
     """`picture` is (rows, columns, 3) from 0 to 1, top row first."""
+    require_unused(path)
     image = bpy.data.images.new("picture", picture.shape[1], picture.shape[0])
     try:
         image.pixels.foreach_set(np.dstack([picture, np.ones(picture.shape[:2])])[::-1].astype(np.float32).ravel())
         image.file_format = "PNG"
         with replacing(path) as scratch:
-            image.save(filepath=str(scratch.absolute()))
+            image.save(filepath=str(scratch))
+            require_whole(scratch, path)
+    except RuntimeError as error:
+        raise FacewrightError(f"Cannot write {path}: Blender could not save the picture; is the disk full?") from error
     finally:
         bpy.data.images.remove(image)
 

@@ -1,46 +1,42 @@
 """Poses that are kept in a file: an armature's base pose, and actions with a pose marker for each pose."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
-from typing import cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, Object, PoseBone
+from bpy.types import Action, Object, PoseBone
 
 from ..solver.arrays import Bools, Floats
-from ..solver.errors import FacewrightError
-from ..solver.skeleton.channels import REST
-from .actions import action_of, all_curves, playing_curves, write_action
+from ..solver.skeleton.channels import REST, poses_at, stacked_poses
+from .actions import action_of, add_curves, all_curves, playing_curves, write_action
 from .bone_channels import channel_properties, pose_curves, read_pose
-
-FORMAT = 1
-_BASE_POSE, _KEYED_BONES = "facewright_base_pose", "facewright_keyed_bones"
-
-
-def read_base_pose(bones: Sequence[PoseBone]) -> Floats:
-    """The rest pose, unless another was made the base."""
-    stored = _read(_owner(bones), _BASE_POSE) if bones else {}
-    return np.array([stored.get(bone.name, REST) for bone in bones], float).reshape(-1, 10)
+from .layers import (
+    BASE_POSE,
+    SOLVED,
+    layered_bones,
+    motion_beneath,
+    owner_of,
+    read_base_pose,
+    read_bones,
+    start_layer,
+    write_bones,
+)
 
 
 def has_base_pose(armature: Object) -> bool:
-    return bool(_read(armature, _BASE_POSE))
+    return bool(read_bones(armature, BASE_POSE))
 
 
 def write_base_pose(bones: Sequence[PoseBone], pose: Floats) -> None:
     posed = {bone.name: row.tolist() for bone, row in zip(bones, pose, strict=True) if (row != REST).any()}
-    _write(_owner(bones), _BASE_POSE, posed)
-
-
-def keyed_by_facewright(armature: Object) -> set[str]:
-    """The bones whose pose comes from an action that Facewright wrote, and so is not the artist's."""
-    action = action_of(armature)
-    return set(_read(action, _KEYED_BONES)) if action else set()
+    write_bones(owner_of(bones), BASE_POSE, posed)
 
 
 def animated_bones(bones: Sequence[PoseBone], action: Action) -> Bools:
+    """Of an action of solved poses, only the solved bones, and not those whose animation was copied in."""
+    if solved := read_bones(action, SOLVED):
+        return np.array([bone.name in solved for bone in bones], bool)
     paths = {curve.data_path for curve in all_curves(action)}
     return np.array(
         [any(bone.path_from_id(name) in paths for name in channel_properties(bone)) for bone in bones], bool
@@ -49,8 +45,8 @@ def animated_bones(bones: Sequence[PoseBone], action: Action) -> Bools:
 
 def pose_at(bones: Sequence[PoseBone], action: Action, frame: float) -> Floats:
     """Channels that the action does not key are as they are now."""
-    playing = action == action_of(_owner(bones))
-    curves = playing_curves(_owner(bones)) if playing else all_curves(action)
+    playing = action == action_of(owner_of(bones))
+    curves = playing_curves(owner_of(bones)) if playing else all_curves(action)
     return read_pose(bones, {(c.data_path, c.array_index): c.evaluate(frame) for c in curves if not c.mute})
 
 
@@ -66,45 +62,36 @@ def marked_poses(armature: Object) -> dict[str, tuple[Action, int]]:
 
 
 def write_poses(
-    name: str,
-    bones: Sequence[PoseBone],
-    poses: Floats,
-    keyed: Bools,
-    first: int,
-    markers: Mapping[str, int],
-    with_playing: bool = False,
+    name: str, bones: Sequence[PoseBone], poses: Floats, keyed: Bools, markers: Mapping[str, int], alone: bool = False
 ) -> Action:
-    """Play poses (frames, bones, 10) from frame `first`. `markers` count from there; `keyed` is (bones, 3, 3).
+    """Play poses (frames, bones, 10) from the scene's first frame, as `markers` count. `keyed` is (bones, 3, 3).
 
-    `with_playing` copies in what the armature's present action does to other bones and to the object.
+    Unless it is to stand `alone`, the action also gets what the playing one does to other bones and to the object.
     """
-    armature, scene = _owner(bones), bpy.context.scene
-    curves = pose_curves(bones, poses, first + np.arange(len(poses)), keyed)
-    names = [bone.name for bone, axes in zip(bones, keyed, strict=True) if axes.any()]
-    replaced = {*names, *keyed_by_facewright(armature)}
-    gone = {
-        bone.path_from_id(channel) for bone in bones if bone.name in replaced for channel in channel_properties(bone)
-    }
-    keeping = {curve.data_path for curve in playing_curves(armature)} - gone if with_playing else ()
-    action = write_action(armature, name, curves, keeping=keeping)
-    action.use_fake_user, action.use_frame_range = True, False
-    _write(action, _KEYED_BONES, names)
+    armature, first = owner_of(bones), bpy.context.scene.frame_start
+    action = write_action(armature, name, []) if alone else start_layer(armature, name, layered_bones(armature))
+    _key(action, bones, poses, first + np.arange(len(poses)), keyed)
+    action.use_frame_range, action.frame_start, action.frame_end = True, first, first + len(poses) - 1
     for marker, frame in markers.items():
         action.pose_markers.new(marker).frame = first + frame
-    scene.frame_end = max(scene.frame_end, math.ceil(first + len(poses) - 1))
     return action
 
 
-def _read(owner: ID, name: str) -> dict[str, list[float]]:
-    record = json.loads(owner.get(name, "null")) or {"format": FORMAT, "bones": {}}
-    if record["format"] > FORMAT:
-        raise FacewrightError(f'"{owner.name}" was posed by a newer Facewright: update the add-on')
-    return record["bones"]
+def write_take(name: str, bones: Sequence[PoseBone], poses: Floats, keyed: Bools, frames: Floats) -> Action:
+    """Play poses on top of what the artist, or a take's turns, do to the same bones."""
+    armature, rows = owner_of(bones), np.flatnonzero(keyed.any((1, 2)))
+    action, solved = start_layer(armature, name, layered_bones(armature)), [bones[row] for row in rows]
+    moments, beneath, animated = motion_beneath(solved, frames)
+    poses, keyed = poses_at(poses[:, rows], frames, moments), keyed[rows].copy()
+    if animated:
+        base, keyed[animated] = read_base_pose(solved)[animated], True
+        poses[:, animated] = stacked_poses(beneath[:, animated], base, poses[:, animated])
+    _key(action, solved, poses, moments, keyed)
+    return action
 
 
-def _write(owner: ID, name: str, bones: object) -> None:
-    owner[name] = json.dumps({"format": FORMAT, "bones": bones})
-
-
-def _owner(bones: Sequence[PoseBone]) -> Object:
-    return cast(Object, bones[0].id_data)
+def _key(action: Action, bones: Sequence[PoseBone], poses: Floats, frames: Floats, keyed: Bools) -> None:
+    scene = bpy.context.scene
+    add_curves(owner_of(bones), pose_curves(bones, poses, frames, keyed))
+    write_bones(action, SOLVED, [bone.name for bone, axes in zip(bones, keyed, strict=True) if axes.any()])
+    action.use_fake_user, scene.frame_end = True, max(scene.frame_end, math.ceil(round(frames[-1], 3)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import bpy
 import numpy as np
@@ -17,23 +16,7 @@ from .armatures import armature_of, controlled_bones, ordered_bones
 from .bone_channels import channel_properties, free_axes, read_pose, set_pose
 from .meshes import coordinates, require_finite, world_matrix
 from .skin_weights import read_weights
-
-
-def change(undo: ExitStack, owner: Any, name: str, value: Any) -> None:
-    """Set a property until `undo` closes."""
-    if getattr(owner, name) != value:
-        undo.callback(setattr, owner, name, getattr(owner, name))
-        setattr(owner, name, value)
-
-
-def reveal(undo: ExitStack, obj: Object) -> None:
-    """Blender neither evaluates nor edits what is disabled, or in a collection that is."""
-    everything = bpy.context.scene.collection.objects
-    if not obj.visible_get():
-        if obj not in everything.values():
-            everything.link(obj)
-            undo.callback(everything.unlink, obj)
-        change(undo, obj, "hide_viewport", False)
+from .visibility import change, reveal
 
 
 @contextmanager

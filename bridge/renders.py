@@ -8,7 +8,8 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ..formats.files import replacing
+from ..formats.files import all_or_nothing, replacing
+from ..formats.media import require_whole
 from ..solver.arrays import norm
 from ..solver.errors import FacewrightError
 from ..solver.frame import face_frame
@@ -16,6 +17,7 @@ from .actions import action_of
 from .armatures import meshes_of
 from .puppet import evaluated_vertices, show_own_vertices
 from .rig_record import read_rig_record
+from .used_files import require_unused
 
 _PREVIEW_PIXELS, _PREVIEW_SAMPLES = 512, 8
 
@@ -44,15 +46,20 @@ def render_action(armature: Object, path: Path) -> list[Path]:
             if video
             else [path.with_stem(f"{path.stem}{f:04}") for f in range(scene.frame_start, scene.frame_end + 1)]
         )
-        with replacing(files[0]) as scratch:
-            # Blender would read a # in the artist's name as a place for the frame number.
-            scene.render.filepath, scene.render.use_file_extension = str(scratch.with_name("frame")), True
-            try:
-                bpy.ops.render.render(animation=True, scene=scene.name)
-            except RuntimeError as error:
-                raise FacewrightError(f"Cannot render {path}: {str(error).strip().removeprefix('Error: ')}") from error
-            for made, file in zip(sorted(scratch.parent.iterdir()), [scratch, *files[1:]], strict=True):
-                made.replace(file)
+        undo.enter_context(all_or_nothing())
+        scratches = [undo.enter_context(replacing(file)) for file in files]
+        for file in files:
+            require_unused(file)
+        # Blender would read a # in the artist's name as a place for the frame number.
+        scene.render.filepath, scene.render.use_file_extension = str(scratches[0].with_name("frame")), True
+        try:
+            bpy.ops.render.render(animation=True, scene=scene.name)
+        except RuntimeError as error:
+            raise FacewrightError(f"Cannot render {path}: {str(error).strip().removeprefix('Error: ')}") from error
+        for made, scratch in zip(sorted(scratches[0].parent.iterdir()), scratches, strict=False):
+            made.replace(scratch)
+        for scratch, file in zip(scratches, files, strict=True):
+            require_whole(scratch, file)
     return files
 
 

@@ -13,6 +13,7 @@ from ..solver.arrays import transformed
 from ..solver.head import Head
 from ..solver.spelling import arkit_name
 from ..solver.split.memory import Memory
+from .identity import identity_keys
 from .key_record import read_record
 from .mesh_files import MESH_SUFFIXES, read_mesh_file
 from .meshes import coordinates, mesh_of, neutral, read_head, world_matrix
@@ -43,11 +44,12 @@ def scene_sources(context: Context, head: Sequence[Object]) -> Sources:
     readers: dict[str, Callable[[], Head]] = {}
     for holders in (*([obj] for obj in others), head):
         for name in dict.fromkeys(name for obj in holders for name in _scan_keys(obj)):
-            readers[name] = partial(_posed, [obj for obj in holders if name in key_names(obj)], name)
+            readers[name] = partial(_posed, [obj for obj in holders if name in key_names(obj)], name, head)
     objects = {
         obj.name: partial(_posed, [obj]) for obj in context.scene.objects if obj.type == "MESH" and obj not in head
     }
     own = [name for name in dict.fromkeys(name for obj in head for name in _scan_keys(obj)) if name not in objects]
+    own = [name for name in own if not any(key.name == name for obj in head for key in identity_keys(obj))]
     offered = [name for obj in others for name in _unlike_sliders(_scan_keys(obj)) or [obj.name]]
     return Sources(readers | objects, list(dict.fromkeys(offered + _unlike_sliders(own))), own)
 
@@ -62,13 +64,13 @@ def _unlike_sliders(names: list[str]) -> list[str]:
     return [name for name in names if not arkit_name(name)]
 
 
-def _posed(objects: Sequence[Object], name: str = "") -> Head:
-    """The objects with that key fully on; without a name, with their keys as they are set."""
-    head, blocks = read_head(objects), []
+def _posed(objects: Sequence[Object], name: str = "", head: Sequence[Object] = ()) -> Head:
+    """With that key fully on, over the `head`'s identity; without a name, with their keys as they are set."""
+    scan, blocks = read_head(objects), []
     for obj in objects:
-        points = neutral(mesh_of(obj)).astype(float)
+        points, identity = neutral(mesh_of(obj)).astype(float), identity_keys(obj) if obj in head else []
         for key in obj.data.shape_keys.key_blocks[1:] if obj.data.shape_keys else ():
-            if value := key.name == name if name else key.value * (not key.mute):
+            if value := (key.name == name or key.value * (key in identity)) if name else key.value * (not key.mute):
                 points += value * (coordinates(key.points) - coordinates(key.relative_key.points))
         blocks.append(transformed(world_matrix(obj), points))
-    return replace(head, vertices=np.concatenate(blocks))
+    return replace(scan, vertices=np.concatenate(blocks))

@@ -1,5 +1,7 @@
 """Opening and saving scenes through Blender's own importers and exporters."""
 
+import json
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +10,9 @@ from bpy.types import Object
 
 from ..formats.files import replacing
 from ..solver.errors import FacewrightError
-from .exports import exportable_meshes, key_links, playing_together
-from .modes import object_mode
+from .blender_files import REMARKS, call_file_operator
+from .used_files import relative_to_folder, require_unused
+from .visibility import change
 
 _IMPORTERS = {
     ".glb": ("import_scene", "gltf", {"disable_bone_shape": True}),
@@ -19,18 +22,6 @@ _IMPORTERS = {
     ".ply": ("wm", "ply_import", {}),
     ".stl": ("wm", "stl_import", {}),
 }
-_FBX_OPTIONS = {
-    # With their defaults, these three drop the keys or their animation.
-    "use_mesh_modifiers": False,
-    "bake_anim_use_all_actions": False,
-    "bake_anim_use_nla_strips": False,
-    "bake_anim_simplify_factor": 0.1,
-    "add_leaf_bones": False,
-    "path_mode": "COPY",
-    "embed_textures": True,
-}
-# By default, a vertex would lose all but four of its bones.
-_GLTF_OPTIONS = {"use_active_scene": True, "export_all_influences": True}
 INPUT_SUFFIXES = (".blend", *_IMPORTERS)
 EXPORT_SUFFIXES = (".glb", ".fbx")
 OUTPUT_SUFFIXES = (".blend", *EXPORT_SUFFIXES)
@@ -45,17 +36,47 @@ def open_scene(path: Path) -> None:
     """Replace the open file. A .blend's scripts never run."""
     _require_input(path, INPUT_SUFFIXES)
     if path.suffix.lower() == ".blend":
-        _call("read", path, path, ("wm", "open_mainfile", {"use_scripts": False}))
+        call_file_operator("read", path, path, ("wm", "open_mainfile", {"use_scripts": False}))
+    elif path.suffix.lower() in (".glb", ".gltf"):
+        _open_gltf(path)
     else:
         clear_scene()
         import_objects(path)
+        if path.suffix.lower() == ".fbx" and bpy.data.actions:
+            _mend_fbx_clips(path)
+
+
+def _open_gltf(path: Path) -> None:
+    from ..formats.glb import read_gltf_json
+    from ..formats.glb_scenes import remarks, sample_rate
+    from . import imported_clips
+
+    clear_scene()
+    scene, gltf = bpy.context.scene, read_gltf_json(path)
+    assert scene
+    with suppress(LookupError, TypeError):  # the importer says what is wrong with such a file
+        scene.render.fps, scene[REMARKS] = sample_rate(gltf) or scene.render.fps, json.dumps(remarks(gltf))
+    import_objects(path)
+    if bpy.data.actions:
+        imported_clips.name_gltf_clips([clip.get("name", "") for clip in gltf.get("animations", ())])
+        imported_clips.mend_skinned_nodes(gltf)
+        imported_clips.show_playing_clip(0)
+
+
+def _mend_fbx_clips(path: Path) -> None:
+    from . import imported_clips
+    from .fbx_files import take_names
+
+    imported_clips.name_fbx_clips(take_names(path))
+    imported_clips.free_moving_bones()
+    imported_clips.show_playing_clip(1)
 
 
 def import_objects(path: Path) -> list[Object]:
     """Add a mesh file's objects to the open scene."""
     _require_input(path, tuple(_IMPORTERS))
     before = set(bpy.data.objects)
-    _call("read", path, path, _IMPORTERS[path.suffix.lower()])
+    call_file_operator("read", path, path, _IMPORTERS[path.suffix.lower()])
     return [obj for obj in bpy.data.objects if obj not in before]
 
 
@@ -64,36 +85,41 @@ def require_output(path: Path, suffixes: tuple[str, ...] = OUTPUT_SUFFIXES) -> N
         raise FacewrightError(f"Cannot write {path}: the name must end in {', '.join(suffixes)}")
 
 
-def save_scene(path: Path) -> None:
+def save_scene(path: Path, selected_only: bool = False) -> None:
+    """The open file stays the one that it was. Only exports can leave out what is not selected."""
     require_output(path)
-    if path.suffix.lower() in EXPORT_SUFFIXES:
-        export_scene(path)
-        return
-    if bpy.data.filepath and Path(bpy.data.filepath).parent != path.resolve().parent:
-        bpy.ops.file.make_paths_absolute()
     with replacing(path) as scratch:
-        _call("write", path, scratch, ("wm", "save_as_mainfile", {"copy": True, "relative_remap": False}))
+        write_scene(path, scratch, selected_only)
 
 
-def export_scene(path: Path, selected_only: bool = False) -> None:
-    """Write a .glb or .fbx in which the face plays as it does here. The scene is left as it was."""
-    from ..formats.glb import bake_links
+def write_scene(path: Path, scratch: Path, selected_only: bool = False) -> None:
+    """Write to the scratch file of `replacing(path)`."""
+    require_unused(path)
+    if path.suffix.lower() in EXPORT_SUFFIXES:
+        from .exports import write_export
 
-    require_output(path, EXPORT_SUFFIXES)
-    scene = bpy.context.scene
-    assert scene
-    with replacing(path) as scratch, object_mode(bpy.context), exportable_meshes(scene):
-        if path.suffix.lower() == ".glb":
-            _call(
-                "write",
-                path,
-                scratch,
-                ("export_scene", "gltf", {**_GLTF_OPTIONS, "use_selection": selected_only}),
-            )
-            bake_links(scratch, key_links(scene), playing_together(scene))
-        else:
-            options = {**_FBX_OPTIONS, "use_selection": selected_only, "bake_anim": bool(bpy.data.actions)}
-            _call("write", path, scratch, ("export_scene", "fbx", options))
+        write_export(path, scratch, selected_only)
+        return
+    # Blender makes relative paths relative to where it saves, so that has to be in the file's own folder.
+    beside, folder = scratch.parent.with_name(f"{scratch.parent.name}.blend"), scratch.parent.parent
+    with ExitStack() as undo:
+        for leftover in (beside, beside.with_suffix(".blend@")):
+            undo.callback(leftover.unlink, missing_ok=True)
+        for owner, name in _paths_to_remap():
+            change(undo, owner, name, relative_to_folder(getattr(owner, name), folder))
+        options = {"copy": True, "relative_remap": bool(bpy.data.filepath)}
+        call_file_operator("write", path, beside, ("wm", "save_as_mainfile", options))
+        beside.replace(scratch)
+
+
+def _paths_to_remap() -> list[tuple[Any, str]]:
+    """Blender knows nothing of an add-on's paths, and its importers make those of textures absolute."""
+    settings = [scene.facewright for scene in bpy.data.scenes]
+    ours = [pair for own in settings for pair in ((own.scans, "scans"), (own.rig, "library"), (own.fit, "library"))]
+    images = (
+        [] if bpy.data.filepath else [image for image in bpy.data.images if image.filepath and not image.packed_file]
+    )
+    return [pair for pair in ours if getattr(*pair).startswith("//")] + [(image, "filepath_raw") for image in images]
 
 
 def _require_input(path: Path, suffixes: tuple[str, ...]) -> None:
@@ -101,14 +127,3 @@ def _require_input(path: Path, suffixes: tuple[str, ...]) -> None:
         raise FacewrightError(f"Cannot read {path}: the name must end in {', '.join(suffixes)}")
     if not path.is_file():
         raise FacewrightError(f"Cannot read {path}: there is no such file")
-
-
-def _call(verb: str, shown: Path, actual: Path, operator: tuple[str, str, dict[str, Any]]) -> None:
-    group, name, options = operator
-    try:
-        status = getattr(getattr(bpy.ops, group), name)(filepath=str(actual.resolve()), **options)
-    except RuntimeError as error:
-        lines = [line for line in str(error).splitlines() if line.strip() and not line.startswith("Location:")]
-        raise FacewrightError(f"Cannot {verb} {shown}: {lines[-1].removeprefix('Error: ')}") from error
-    if status != {"FINISHED"}:
-        raise FacewrightError(f"Cannot {verb} {shown}: Blender gave up on it")

@@ -19,8 +19,9 @@ from .armatures import (
     common_armature,
     ordered_bones,
 )
+from .layers import read_base_pose
 from .meshes import world_matrix
-from .poses import has_base_pose, marked_poses, pose_at, read_base_pose
+from .poses import has_base_pose, marked_poses, pose_at
 from .skin_weights import read_weights
 
 

@@ -1,6 +1,5 @@
 """A rigged character's keys as the artist sees them play, and a .blend file's meshes on loan."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,24 +11,20 @@ from bpy.types import Object, ShapeKey
 
 from ..solver.errors import FacewrightError
 from ..solver.head import Head, Shapes
-from .drivers import driver_of
-from .keys import read_shapes
+from .drivers import driver_of, driving_sliders
+from .identity import identity_keys
+from .key_animation import read_masked_shapes
 from .meshes import objects_of
-from .vertex_groups import read_groups
+from .scan_state import key_names
 
 
 def read_source_keys(head: Head) -> Shapes:
     """Each key within its vertex group, and named `a+b` if a driver makes it the corrective of those keys."""
-    shapes = read_shapes(head)
+    identity = {key.name for obj in objects_of(head) for key in identity_keys(obj)}
+    shapes = read_masked_shapes(head, {name for obj in objects_of(head) for name in key_names(obj)} - identity)
     correctives: dict[str, list[str]] = {}
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
-        blocks = obj.data.shape_keys.key_blocks[1:] if obj.data.shape_keys else []
-        limited = [key for key in blocks if key.vertex_group in obj.vertex_groups]
-        groups = list({key.vertex_group: None for key in limited})
-        inside = slice(*shapes.rows.searchsorted([span.start, span.stop]))
-        weights = read_groups(obj, groups)[shapes.rows[inside] - span.start].toarray()
-        for key in limited:
-            shapes.deltas[shapes.names.index(key.name), inside] *= weights[:, [groups.index(key.vertex_group)]]
+    for obj in objects_of(head):
+        blocks = [obj.data.shape_keys.key_blocks[name] for name in key_names(obj) if name not in identity]
         correctives |= {key.name: sliders for key in blocks if (sliders := _corrected_sliders(key))}
     names = list(shapes.names)
     for name, sliders in correctives.items():
@@ -66,12 +61,9 @@ def _corrected_sliders(key: ShapeKey) -> list[str]:
     curve = driver_of(key)
     if curve is None:
         return []
-    driver, sliders = curve.driver, []
-    for variable in driver.variables:
-        path = variable.targets[0].data_path if variable.type == "SINGLE_PROP" else ""
-        if not (found := re.search(r'key_blocks\["(.+)"\]\.value$', path)):
-            return []
-        sliders.append(bpy.utils.unescape_identifier(found[1]))
+    driver, sliders = curve.driver, [slider.name for slider in driving_sliders(curve) if slider]
+    if len(sliders) < len(driver.variables):
+        return []
     expression, names = driver.expression.replace(" ", ""), sorted(variable.name for variable in driver.variables)
     terms = expression[4:-1].split(",") if expression.startswith("min(") else expression.split("*")
     is_corrective = driver.type == "MIN" or (driver.type == "SCRIPTED" and sorted(terms) == names)

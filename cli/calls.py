@@ -12,19 +12,36 @@ from bpy.types import Object
 
 from ..bridge.scene_files import open_scene, require_output, save_scene
 from ..bridge.selection import acting_on
-from ..formats.files import write_json
+from ..bridge.spares import without_spares
+from ..formats.files import all_or_nothing, write_json
 from ..operators.runner import Report
 from ..solver.errors import FacewrightError
+from .outputs import require_safe_outputs
 from .terminal import Terminal
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def writing_files(run: Callable[[argparse.Namespace, Terminal], Sequence[str]]) -> Callable[..., None]:
+    """Make a command write all its files or none. It returns its lines of result, which are shown once they hold."""
+
+    def guarded(args: argparse.Namespace, terminal: Terminal) -> None:
+        require_safe_outputs(args)
+        with all_or_nothing():
+            lines = run(args, terminal)
+        for line in lines:
+            terminal.result(line)
+
+    return guarded
 
 
 def add_scene_arguments(parser: argparse.ArgumentParser, metavar: str = "HEAD", output: bool = True) -> None:
     parser.add_argument(
         "input", metavar=metavar, type=Path, help="a .blend, .glb, .gltf, .fbx, .obj, .ply or .stl file"
     )
-    parser.add_argument("--objects", nargs="+", metavar="NAME", help="the meshes to use (default: all, hidden too)")
+    parser.add_argument(
+        "--objects", nargs="+", metavar="NAME", help="the meshes to use (default: all but hidden copies)"
+    )
     if output:
         add_output_arguments(parser)
 
@@ -79,7 +96,7 @@ def open_meshes(args: argparse.Namespace) -> list[Object]:
         raise FacewrightError(f"{args.input} has no mesh")
     if unknown := [name for name in args.objects or () if name not in meshes]:
         raise FacewrightError(f'{args.input} has no mesh "{unknown[0]}"; it has {", ".join(meshes)}')
-    return [meshes[name] for name in dict.fromkeys(args.objects or meshes)]
+    return [meshes[name] for name in dict.fromkeys(args.objects)] if args.objects else without_spares(meshes.values())
 
 
 def call(operator: str, objects: Sequence[Object] = (), active: Object | None = None, **options: Any) -> Report:
@@ -97,14 +114,17 @@ def call(operator: str, objects: Sequence[Object] = (), active: Object | None = 
     return json.loads(bpy.context.scene.facewright.report)
 
 
-def deliver(args: argparse.Namespace, report: Report, terminal: Terminal) -> None:
-    """Save the scene last, so that a failure leaves no output file."""
+def deliver(args: argparse.Namespace, report: Report, terminal: Terminal) -> list[str]:
     if args.report:
         write_json(args.report, report)
     save_scene(args.output)
+    return [f"{args.output}: {warned(terminal, report)['summary']}"]
+
+
+def warned(terminal: Terminal, report: Report) -> Report:
     for warning in report["warnings"]:
         terminal.message(f"warning: {warning}")
-    terminal.result(f"{args.output}: {report['summary']}")
+    return report
 
 
 def _properties(operator: str) -> list[Any]:

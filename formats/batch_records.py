@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..solver.errors import FacewrightError
-from .files import files_in, write_json
+from .files import files_in, reading, write_json
 
 FORMAT = 1
 Record = dict[str, Any]
@@ -80,8 +80,5 @@ def batch_items(folder: Path, suffixes: Sequence[str], output: Path, suffix: str
 
 
 def digest(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise FacewrightError(f"Cannot read {path}: {error.strerror}") from error
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

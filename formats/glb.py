@@ -1,113 +1,87 @@
-"""Finish the animation in a .glb that Blender has written.
-
-Blender exports each action as a clip and ignores drivers between shape keys, so the teeth would stay shut in an open
-mouth. Its mode that bakes the whole scene instead loses every clip but one, and evaluates the meshes on every frame.
-"""
+"""A .glb file's JSON and its arrays."""
 
 import json
 import struct
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..solver.arrays import Floats
-from ..solver.names import driving_keys
-from ..solver.sliders import key_weight
+from .files import reading
 
-_FLOAT = 5126
 Json = dict[str, Any]
+
+_COMPONENTS = {5121: "<u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+_CODES = {kind: code for code, kind in _COMPONENTS.items()}
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4}
+_TYPES = {width: name for name, width in _WIDTHS.items()}
+_JSON_START = 20
+
+
+def read_gltf_json(path: Path) -> Json:
+    """Of a .glb or a .gltf. Empty if the file is damaged, which Blender's importer goes on to say."""
+    with reading(path), path.open("rb") as file:
+        header = file.read(_JSON_START)
+        text = file.read(int.from_bytes(header[12:16], "little")) if header[:4] == b"glTF" else header + file.read()
+    try:
+        content = json.loads(text)
+    except ValueError:
+        return {}
+    return content if isinstance(content, dict) else {}
 
 
 class Glb:
+    """As Blender writes it: one buffer, with nothing interleaved."""
+
     def __init__(self, content: bytes) -> None:
         (length,) = struct.unpack_from("<I", content, 12)
-        self.json: Json = json.loads(content[20 : 20 + length])
-        self._buffer = bytearray(content[28 + length :])
+        self.json: Json = json.loads(content[_JSON_START : _JSON_START + length])
+        self._buffer = bytearray(content[_JSON_START + length + 8 :])
 
     def content(self) -> bytes:
         text = json.dumps(self.json, separators=(",", ":")).encode()
         text += b" " * (-len(text) % 4)
-        chunks = struct.pack("<I4s", len(text), b"JSON") + text
-        chunks += struct.pack("<I4s", len(self._buffer), b"BIN\0") + self._buffer
-        return struct.pack("<4sII", b"glTF", 2, 12 + len(chunks)) + chunks
+        chunks = [struct.pack("<I4s", len(text), b"JSON"), text]
+        chunks += [struct.pack("<I4s", len(self._buffer), b"BIN\0"), bytes(self._buffer)] if self._buffer else []
+        return b"".join([struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, chunks))), *chunks])
 
-    def floats(self, index: int) -> Floats:
+    def array(self, index: int) -> Floats:
+        """(count, width)"""
         accessor = self.json["accessors"][index]
-        start = self.json["bufferViews"][accessor["bufferView"]].get("byteOffset", 0) + accessor.get("byteOffset", 0)
-        return np.frombuffer(self._buffer[start : start + 4 * accessor["count"]], "<f4")
-
-    def add_floats(self, values: Floats) -> int:
-        data, views, accessors = values.astype("<f4").ravel(), self.json["bufferViews"], self.json["accessors"]
-        views.append({"buffer": 0, "byteOffset": len(self._buffer), "byteLength": data.nbytes})
-        self._buffer += data.tobytes()
-        self.json["buffers"][0]["byteLength"] = len(self._buffer)
-        bounds = {"min": [float(data.min())], "max": [float(data.max())]}
-        accessors.append(
-            {"bufferView": len(views) - 1, "componentType": _FLOAT, "count": len(data), "type": "SCALAR", **bounds}
+        count, width, kind = accessor["count"], _WIDTHS[accessor["type"]], accessor["componentType"]
+        values = (
+            self._read(accessor, kind, count, width) if "bufferView" in accessor else np.zeros((count, width), "f4")
         )
+        if sparse := accessor.get("sparse"):
+            rows = self._read(sparse["indices"], sparse["indices"]["componentType"], sparse["count"], 1)
+            values[rows.ravel()] = self._read(sparse["values"], kind, sparse["count"], width)
+        return values
+
+    def add(self, values: Floats, **fields: Any) -> int:
+        """An accessor for floats (count, width)."""
+        return self._add_accessor(values, bufferView=self._add_view(values.astype("<f4")), **fields)
+
+    def add_sparse(self, values: Floats) -> int:
+        """The same for values that are mostly zero. Some readers fail on an accessor without any, so one is kept."""
+        rows = np.flatnonzero(values.any(1)) if values.any() else np.zeros(1, int)
+        kind = "<u2" if len(values) < 2**16 else "<u4"
+        indices = {"bufferView": self._add_view(rows.astype(kind)), "componentType": _CODES[kind]}
+        stored = {"bufferView": self._add_view(values[rows].astype("<f4"))}
+        return self._add_accessor(values, sparse={"count": len(rows), "indices": indices, "values": stored})
+
+    def _read(self, place: Json, kind: int, count: int, width: int) -> Floats:
+        start = self.json["bufferViews"][place["bufferView"]].get("byteOffset", 0) + place.get("byteOffset", 0)
+        return np.frombuffer(self._buffer, _COMPONENTS[kind], count * width, start).reshape(count, width).copy()
+
+    def _add_view(self, data: Floats) -> int:
+        views = self.json.setdefault("bufferViews", [])
+        views.append({"buffer": 0, "byteOffset": len(self._buffer), "byteLength": data.nbytes})
+        self._buffer += data.tobytes() + bytes(-data.nbytes % 4)
+        self.json["buffers"] = [{"byteLength": len(self._buffer)}]
+        return len(views) - 1
+
+    def _add_accessor(self, values: Floats, **fields: Any) -> int:
+        accessors, (count, width) = self.json.setdefault("accessors", []), values.shape
+        accessors.append({"componentType": _CODES["<f4"], "count": count, "type": _TYPES[width], **fields})
         return len(accessors) - 1
-
-
-def bake_links(path: Path, links: Mapping[str, tuple[str, Sequence[str]]], together: Sequence[str]) -> None:
-    """Make the first clip play all the clips `together`, and make every clip move the keys that follow its sliders.
-
-    `links` gives, for an object, the object that holds its sliders and the keys that follow them.
-    """
-    glb = Glb(path.read_bytes())
-    clips = glb.json.get("animations", [])
-    playing = [clip for name in together for clip in clips if clip["name"] == name]
-    if not clips or not (links or playing):
-        return
-    for clip in playing[1:]:
-        _add_channels(playing[0], clip)
-    clips.sort(key=lambda clip: clip not in playing[:1])
-    nodes = {node.get("name"): index for index, node in enumerate(glb.json["nodes"]) if "mesh" in node}
-    for clip in clips:
-        for follower, (holder, names) in links.items():
-            if follower in nodes and holder in nodes and _weights_sampler(clip, nodes[holder]):
-                _follow(glb, clip, nodes[follower], nodes[holder], names)
-    path.write_bytes(glb.content())
-
-
-def _add_channels(clip: Json, other: Json) -> None:
-    taken = [channel["target"] for channel in clip["channels"]]
-    for channel in other["channels"]:
-        if channel["target"] not in taken:
-            clip["channels"].append({"sampler": len(clip["samplers"]), "target": channel["target"]})
-            clip["samplers"].append(dict(other["samplers"][channel["sampler"]]))
-
-
-def _weights_sampler(clip: Json, node: int) -> Json | None:
-    target = {"node": node, "path": "weights"}
-    return next(
-        (clip["samplers"][channel["sampler"]] for channel in clip["channels"] if channel["target"] == target), None
-    )
-
-
-def _weights(glb: Glb, clip: Json, node: int, times: Floats) -> dict[str, Floats]:
-    """Each of a node's keys at these times."""
-    mesh = glb.json["meshes"][glb.json["nodes"][node]["mesh"]]
-    names = mesh.get("extras", {}).get("targetNames", [])
-    sampler = _weights_sampler(clip, node)
-    known = glb.floats(sampler["input"]) if sampler else times[:1]
-    values = glb.floats(sampler["output"]) if sampler else np.array(mesh.get("weights", []))
-    columns = values.reshape(len(known), len(names)).T
-    return {name: np.interp(times, known, column) for name, column in zip(names, columns, strict=True)}
-
-
-def _follow(glb: Glb, clip: Json, node: int, holder: int, names: Sequence[str]) -> None:
-    samplers = [sampler for each in (holder, node) if (sampler := _weights_sampler(clip, each))]
-    times = np.unique(np.concatenate([glb.floats(sampler["input"]) for sampler in samplers]))
-    sliders, weights = (_weights(glb, clip, each, times) for each in (holder, node))
-    followers = [name for name in names if name in weights and sliders.keys() >= set(driving_keys(name) or [name])]
-    if not followers:
-        return
-    weights |= {name: key_weight(name, sliders) for name in followers}
-    baked = {"input": glb.add_floats(times), "output": glb.add_floats(np.array(list(weights.values())).T)}
-    if sampler := _weights_sampler(clip, node):
-        sampler.update(baked, interpolation="LINEAR")
-    else:
-        clip["channels"].append({"sampler": len(clip["samplers"]), "target": {"node": node, "path": "weights"}})
-        clip["samplers"].append(baked)

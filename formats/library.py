@@ -16,6 +16,7 @@ from ..solver.errors import FacewrightError
 from ..solver.matching.card import Card
 from ..solver.matching.profile import Template
 from ..solver.reference import Reference
+from .files import require_replaceable
 from .library_index import read_cards
 from .references import STARTER_FOLDER, SUFFIX, copy_reference, read_card, read_reference, write_reference
 
@@ -102,6 +103,7 @@ class Library:
 
     def edit(self, name: str, new_name: str, attributes: Mapping[str, str], credit: str) -> Entry:
         old = self._own(name)
+        require_replaceable(old.path)
         stays = _folded(new_name) == _folded(name)
         path = self.require_free(new_name, overwrite=stays)
         card = replace(old.card, name=new_name.strip(), attributes=attributes, credit=credit)
@@ -112,6 +114,7 @@ class Library:
 
     def remove(self, name: str) -> Entry:
         entry = self._own(name)
+        require_replaceable(entry.path)
         try:
             entry.path.unlink()
         except OSError as error:

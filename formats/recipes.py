@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..solver.errors import FacewrightError
 from ..solver.split.recipe import Row
-from .files import replacing
+from .files import replacing, require_kind
 from .tables import read_table, small_number
 
 COLUMNS = ("scan", "key", "weight")
@@ -38,6 +38,7 @@ def read_recipe(path: Path) -> list[Row]:
 
 
 def write_recipe(path: Path, rows: Iterable[Row]) -> None:
+    require_kind(path, ".csv", ".tsv")
     # Excel reads UTF-8 only after a byte order mark.
     with replacing(path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file).writerows([COLUMNS, *((row.scan, row.key, f"{row.weight:g}") for row in rows)])

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ..solver.arrays import Floats
-from ..solver.capture import ANGLES, Take
+from ..solver.arrays import Bools, Floats
+from ..solver.capture import ANGLES, SLIDES, Take
 from ..solver.errors import FacewrightError
 from ..solver.names import ARKIT
-from ..solver.spelling import arkit_keys
+from ..solver.spelling import arkit_keys, other_side
+from .files import reading
+from .name_lists import first_few
 from .tables import read_table, small_number
 
 MAX_BYTES = 500_000_000
@@ -18,12 +20,15 @@ MAX_ROWS = 432_000  # two hours at 60 rows a second
 _RATES = (60, 30, 24, 25, 48, 50, 100, 120)
 _DAY = 86_400
 _TIMECODE = re.compile(r"(\d\d?):([0-5]?\d):([0-5]?\d):(\d{1,3}(?:\.\d+)?)", re.ASCII)
+# Seconds: a row this far from both its neighbours is a stray, and a step this long is no part of one recording.
+_STRAY, _LONGEST_PAUSE = 2, 60
+# The app's weights pass 1 by a few hundredths. A take in percent has most of its weights above this, and others none.
+_LARGEST_WEIGHT = 2
 
 
 def read_take(path: Path, timecode_rate: int = 0) -> Take:
     """`timecode_rate` is the timecode's frames per second; 0 infers it."""
-    if path.is_file() and path.stat().st_size > MAX_BYTES:
-        raise FacewrightError(f"{path} is over {MAX_BYTES // 1_000_000} MB: cut the take into parts")
+    _require_within_limits(path)
     header, rows = read_table(path, "time ?code", "has no Timecode column: it is not a Live Link Face take")
     plain = [_plain(name) for name in header]
     if "timecode" not in plain:
@@ -37,8 +42,6 @@ def read_take(path: Path, timecode_rate: int = 0) -> Take:
     rows = {line: row for line, row in rows.items() if row[count : count + 1] != ["0"]}
     if not rows or not columns:
         raise FacewrightError(f"{path} has no rows of values")
-    if len(rows) > MAX_ROWS:
-        raise FacewrightError(f"{path} has over {MAX_ROWS:,} rows: cut the take into parts")
     for line, row in rows.items():
         if len(row) <= max(clock, *columns) or any(row[len(header) :]):
             raise FacewrightError(f"{path}, line {line}: {len(row)} values for {len(header)} columns")
@@ -49,10 +52,51 @@ def read_take(path: Path, timecode_rate: int = 0) -> Take:
         i for i in columns if names[i] in known or any(np.isfinite(small_number(row[i])) for row in rows.values())
     ]
     values = _numbers(path, header, rows, columns)
-    times, rate, warnings = _times(path, {line: row[clock] for line, row in rows.items()}, timecode_rate)
-    times, first = np.unique(times, return_index=True)
-    channels = {names[i]: values[first, place] for place, i in enumerate(columns)}
-    return Take(times - times[0], channels, rate, warnings)
+    weights = np.array([names[i] in ARKIT for i in columns], bool)
+    angles = np.array([names[i] in ANGLES for i in columns], bool)
+    warnings = _to_fractions(path, list(rows), values, weights) + _to_radians(values, angles)
+    times, rate, doubts = _times(path, {line: row[clock] for line, row in rows.items()}, timecode_rate)
+    timed = np.isfinite(times)
+    times, first = np.unique(times[timed], return_index=True)
+    channels = {_true_side(names[i]): values[timed, place][first] for place, i in enumerate(columns)}
+    return Take(times - times[0], channels, rate, (*warnings, *doubts))
+
+
+def _require_within_limits(path: Path) -> None:
+    """Rows are counted by their timecodes, one line at a time, so that a refusal takes no memory."""
+    with reading(path):
+        if path.stat().st_size > MAX_BYTES:
+            raise FacewrightError(f"{path} is over {MAX_BYTES // 1_000_000} MB: cut the take into parts")
+        # Digits and colons are the same bytes in every encoding that is read, once UTF-16's zeros are gone.
+        with path.open(encoding="latin-1") as file:
+            count = sum(1 for line in file if _TIMECODE.search(line.replace("\0", "")))
+    if count > MAX_ROWS:
+        raise FacewrightError(f"{path} has over {MAX_ROWS:,} rows: cut the take into parts")
+
+
+def _true_side(name: str) -> str:
+    """The file names the slides of mouth and jaw, and the eyes' turns, from the other side than the keys do."""
+    return other_side(name) if name in (*SLIDES, *ANGLES) else name
+
+
+def _to_fractions(path: Path, lines: list[int], values: Floats, weights: Bools) -> list[str]:
+    """Scale the columns of `weights` in place, if they are percentages."""
+    sizes = np.abs(values[:, weights])
+    in_percent = (sizes > _LARGEST_WEIGHT).sum() > 0.1 * np.count_nonzero(sizes)
+    scale = 100 if in_percent else 1
+    for row, column in np.argwhere(sizes > _LARGEST_WEIGHT * scale)[:1]:
+        odd = values[row, weights][column]
+        raise FacewrightError(f"{path}, line {lines[row]}: a weight of {odd:g} among weights from 0 to {scale}")
+    values[:, weights] /= scale
+    return ["The weights go from 0 to 100, and were read as percentages"] if in_percent else []
+
+
+def _to_radians(values: Floats, angles: Bools) -> list[str]:
+    """No neck turns by more than half a turn."""
+    if np.abs(values[:, angles]).max(initial=0) <= np.pi:
+        return []
+    values[:, angles] = np.radians(values[:, angles])
+    return ["The turns of the head and the eyes are too large for radians, and were read as degrees"]
 
 
 def _plain(name: str) -> str:
@@ -67,8 +111,9 @@ def _numbers(path: Path, header: list[str], rows: dict[int, list[str]], columns:
     return values
 
 
-def _times(path: Path, timecodes: dict[int, str], rate: int) -> tuple[Floats, int, tuple[str, ...]]:
-    lines, fields = list(timecodes), []
+def _times(path: Path, timecodes: dict[int, str], rate: int) -> tuple[Floats, int, list[str]]:
+    """Each row's seconds, or NaN for a stray; the timecode's rate; and warnings."""
+    fields = []
     for line, text in timecodes.items():
         found = _TIMECODE.fullmatch(text.strip().replace(",", "."))
         if not found:
@@ -76,18 +121,41 @@ def _times(path: Path, timecodes: dict[int, str], rate: int) -> tuple[Floats, in
         fields.append(found.groups())
     hours, minutes, seconds, frames = np.array(fields, float).T
     seconds += 3600 * hours + 60 * minutes
-    seconds[1:] += _DAY * np.cumsum(np.diff(seconds) < -_DAY / 2)
+    stray, lines = _strays(seconds), np.array(list(timecodes))
+    named = first_few([str(line) for line in lines[stray]])
+    warnings = [f"Passed over rows whose timecodes are far from their neighbours', at line {named}"] if named else []
+    lines, seconds, frames = lines[~stray], np.unwrap(seconds[~stray], period=_DAY), frames[~stray]
     guessed = not rate and len(lines) > 1 and not np.ptp(seconds)
     rate = rate or _inferred_rate(seconds, frames)
     if frames.max() >= rate:
         line = lines[frames.argmax()]
         raise FacewrightError(f"{path}, line {line}: {timecodes[line]} does not fit a timecode rate of {rate}")
-    times = seconds + frames / rate
+    times = np.full(len(stray), np.nan)
+    times[~stray] = seconds + frames / rate
+    steps = np.diff(times[~stray])
     # Neighbouring rows do arrive swapped; a longer step back is two takes in one file.
-    for row in np.flatnonzero(np.diff(times) < -1)[:1]:
+    for row in np.flatnonzero(steps < -1)[:1]:
         raise FacewrightError(f"{path}, line {lines[row + 1]}: the timecode runs backwards")
-    warning = f"The take is too short to show its timecode rate, so {rate} is assumed: set it if that is wrong"
-    return times, rate, (warning,) if guessed else ()
+    # The lines between two rows were written while the face was out of sight.
+    for row in np.flatnonzero(steps > _LONGEST_PAUSE + np.diff(lines))[:1]:
+        raise FacewrightError(
+            f"{path}, line {lines[row + 1]}: the timecode jumps ahead by {steps[row]:,.0f} s: cut the take there"
+        )
+    if guessed:
+        warnings.append(
+            f"The take is too short to show its timecode rate, so {rate} is assumed: set it if that is wrong"
+        )
+    return times, rate, warnings
+
+
+def _strays(seconds: Floats) -> Bools:
+    """Single rows that are far from the rows around them, on a clock that starts again at midnight."""
+    steps = np.abs((np.diff(seconds) + _DAY / 2) % _DAY - _DAY / 2)
+    if len(steps) < 4:
+        return np.zeros(len(seconds), bool)
+    far = np.r_[True, steps > max(_STRAY, 20 * np.median(steps)), True]
+    far[0], far[-1] = not far[2], not far[-3]  # a first or last row may only be beside a stray
+    return far[:-1] & far[1:]
 
 
 def _inferred_rate(seconds: Floats, frames: Floats) -> int:

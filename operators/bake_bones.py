@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
+import bpy
 from bpy.types import Context, Object
 
 from ..bridge.armatures import armature_of, common_armature
@@ -93,10 +94,17 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
         return report | {"left_alone": alone, "warnings": [*source.warnings, *notes, *report["warnings"]]}
 
     def _source(self, context: Context) -> tuple[Source, Object | None]:
-        from ..bridge.key_animation import keys_to_bake, read_masked_shapes, read_performance
+        from ..bridge.key_animation import (
+            facial_keys,
+            keys_to_bake,
+            read_masked_shapes,
+            read_performance,
+            require_moving_together,
+        )
         from ..bridge.keys import require_writable
         from ..bridge.meshes import read_head
         from ..bridge.puppet import at_rest
+        from ..solver.skeleton.baking import off_the_face
 
         meshes = character_meshes(context)
         armature = common_armature(meshes)
@@ -111,12 +119,16 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
         refuse_halves([obj.name for obj in mirrored(meshes)])
         for obj in meshes:
             require_writable(obj)
+        if armature:
+            require_moving_together(armature, meshes)
         names, left = keys_to_bake(meshes)
         if len(names) > MAX_KEYS:
             raise FacewrightError(f"There are {len(names):,} shape keys: bake at most {MAX_KEYS:,}")
         with at_rest(meshes):
             head = read_head(meshes)
             shapes = read_masked_shapes(head, names)
+        left += off_the_face(head.vertices, shapes, facial_keys(meshes))
+        shapes = shapes.only(set(names) - set(left))
         if not shapes.deltas.any():
             raise FacewrightError(f'"{meshes[0].name}" has no key to bake: they are muted, empty or shape the body')
         others = [
@@ -125,16 +137,14 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
             if not (armature or obj in meshes or armature_of(obj) or obj.library)
         ]
         warnings = [
-            *listed("Not baked, because they are muted or hold the body in its shape", left),
+            *listed("Not baked, because they are muted or belong to the body", left),
             *listed("Not baked, because no bone moves them", [obj.name for obj in loose]),
         ]
         return Source(head, shapes, read_performance(meshes, shapes.names), others, warnings), armature
 
     def _solution(self, source: Source, armature: Object, chosen: list[str]) -> Steps[Solution]:
-        import bpy
-
         from ..bridge.correctives import correctives_in
-        from ..bridge.poses import read_base_pose
+        from ..bridge.layers import read_base_pose
         from ..bridge.puppet import puppet
         from ..solver.skeleton.baking import bake
 
@@ -176,6 +186,7 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
 
         from ..bridge import correctives, key_animation
         from ..bridge.puppet import puppet
+        from ..bridge.silencing import silence
 
         (source, _, baked), scene = solution, context.scene
         names, performance = source.shapes.names, source.performance
@@ -183,21 +194,21 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
         with puppet(armature, meshes, replaced, baked.skin.rig.names) as shown:
             seen = baked.seen(shown.vertices, self.pose_settings(thorough=False), self.correctives)
 
-        stopped = key_animation.silence(meshes, replaced, drivers_too=performance is not None)
         report = write_marked_poses(
             context,
             armature,
             baked.skin.rig,
             seen.keyed,
             seen.outcomes,
-            performance and (f"{performance.name} Bones", performance.first, seen.take),
+            performance and (f"{performance.name} Bones", performance.frames, seen.take),
         )
+        stopped = silence(meshes, replaced, bpy.data.actions[report["take"]] if performance else None)
         for obj in meshes:
             key_animation.drop_keys(obj, [*correctives.stale_correctives(obj), *names * self.drop_keys])
         # Correctives play in step with the action that is left playing.
-        _, first, values = performance or ("", scene.frame_start, np.eye(len(names)))
+        _, moments, values = performance or ("", scene.frame_start + np.arange(len(names)), np.eye(len(names)))
         tracks = dict(zip(names, values.T, strict=True))
-        fixes = correctives.write_correctives(meshes, seen.correctives, first + np.arange(len(values)), tracks)
+        fixes = correctives.write_correctives(meshes, seen.correctives, moments, tracks)
         scene.frame_set(scene.frame_current)
         frames = f" and {len(values):,} frames" if performance else ""
         return report | {

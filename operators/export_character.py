@@ -59,9 +59,10 @@ class FACEWRIGHT_OT_export_character(FileJobOperator):
         return ready(None)
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge.scene_files import export_scene
+        from ..bridge.scene_files import EXPORT_SUFFIXES, require_output, save_scene
 
-        export_scene(self.path(), self.selected_only)
+        require_output(self.path(), EXPORT_SUFFIXES)
+        save_scene(self.path(), self.selected_only)
         return {"summary": f"Wrote {self.path().name}", "file": str(self.path())}
 
 

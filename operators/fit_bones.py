@@ -136,8 +136,9 @@ def _read_target(obj: Object, main: Object, space: str) -> "Target":
     """As it shows, with its keys and its own pose."""
     import numpy as np
 
+    from ..bridge.layers import layered_bones
     from ..bridge.meshes import mesh_of, triangles, world_matrix
-    from ..bridge.poses import has_base_pose, keyed_by_facewright
+    from ..bridge.poses import has_base_pose
     from ..bridge.puppet import at_rest, evaluated_vertices, show_own_vertices
     from ..solver.geometry.sheet import Sheet
     from ..solver.skeleton.fitting import Target
@@ -147,7 +148,7 @@ def _read_target(obj: Object, main: Object, space: str) -> "Target":
     armature: Any = armature_of(obj)
     with ExitStack() as undo:
         # A duplicate of the skinned mesh also shows the last fit, which is no part of what was sculpted.
-        if armature == armature_of(main) and keyed_by_facewright(armature) and not has_base_pose(armature):
+        if armature == armature_of(main) and layered_bones(armature) and not has_base_pose(armature):
             undo.enter_context(at_rest([obj]))
         show_own_vertices(undo, [obj])
         vertices, to_world = evaluated_vertices([obj]), world_matrix(obj)
@@ -163,11 +164,11 @@ def _standing(
     import numpy as np
 
     from ..bridge.correctives import correctives_in
-    from ..bridge.poses import keyed_by_facewright, read_base_pose
+    from ..bridge.layers import layered_bones, read_base_pose
     from ..bridge.puppet import puppet
     from ..solver.skeleton.fitting import remoteness
 
-    ours = keyed_by_facewright(armature)
+    ours = layered_bones(armature)
     with puppet(armature, parts, correctives_in(parts)) as shown:
         free, base = shown.free(chosen), read_base_pose(shown.bones)
         solved_before = np.array([bone.name in ours for bone in shown.bones])[:, None, None]

@@ -10,9 +10,8 @@ from ..bridge.drivers import link_keys
 from ..bridge.selection import selected_meshes
 from ..solver.errors import FacewrightError
 from ..solver.steps import Steps, within
-from . import rig_face
 from .head_anatomy import read_anatomy_job
-from .rigged_face import LEVEL_STEP, face_parts, is_level
+from .rigged_face import face_parts, is_level
 from .runner import JobOperator, Report
 
 _SELECT_BOTH = "Select the new meshes and the rigged head"
@@ -36,6 +35,7 @@ class FACEWRIGHT_OT_give_keys(JobOperator):
         return None if len(selected_meshes(context)) > 1 and main_mesh(context) else _SELECT_BOTH
 
     def read(self, context: Context) -> Steps[Any]:
+        from ..bridge.identity import identity_keys
         from ..bridge.keys import read_shapes
         from ..bridge.meshes import read_head
         from ..bridge.parts import read_assigned_parts
@@ -45,7 +45,9 @@ class FACEWRIGHT_OT_give_keys(JobOperator):
         if not takers:
             raise FacewrightError(f"All the selected meshes have the keys already. {_SELECT_BOTH}")
         givers = [obj for obj in face_parts(context) if obj not in takers]
-        know_head, shapes = read_anatomy_job(givers), read_shapes(read_head(givers), keys_of(main).key_blocks.keys())
+        # The new meshes lie on the head as it shows, so they have its identity in them already.
+        names = set(keys_of(main).key_blocks.keys()) - {key.name for key in identity_keys(main)}
+        know_head, shapes = read_anatomy_job(givers), read_shapes(read_head(givers), names)
         added, assigned, main_name = read_head(takers), read_assigned_parts([*givers, *takers]), main.name
 
         def job() -> Steps[Any]:
@@ -56,14 +58,14 @@ class FACEWRIGHT_OT_give_keys(JobOperator):
         return job()
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.key_changes import STEP
+        from ..bridge.key_record import LEVEL_STEP, REFINE_STEP, TRANSFER_STEP
         from ..bridge.keys import write_shapes
         from ..bridge.meshes import objects_of
 
         head, main_name, added, given = result
         main = next(obj for obj in objects_of(head) if obj.name == main_name)
-        step = LEVEL_STEP if given.is_skin else rig_face.STEP
-        written = write_shapes(added, given.shapes, step, replaces=[STEP], replace_edited=self.replace_edited)
+        step = LEVEL_STEP if given.is_skin else TRANSFER_STEP
+        written = write_shapes(added, given.shapes, step, replaces=[REFINE_STEP], replace_edited=self.replace_edited)
         link_keys([main, *(obj for obj in objects_of(added) if obj.name in written.objects)], main_name, written.keys)
         return {
             "summary": f"{len(written.keys)} keys on {', '.join(written.objects) or 'no object'}, moved by {main_name}",

@@ -7,6 +7,7 @@ from bpy.types import Context, Object, PoseBone
 
 from ..bridge.character import character_meshes, distinct_keys, sliders_of
 from ..solver.errors import FacewrightError
+from ..solver.spelling import other_side
 from ..solver.steps import Steps, ready
 from .character_operator import CharacterOperator
 from .runner import FileJobOperator, Report
@@ -59,7 +60,7 @@ class FACEWRIGHT_OT_import_capture(FileJobOperator, CharacterOperator):
     mirror: BoolProperty(name="Mirror", description="Exchange left and right, as in a mirror")
     swap_slides: BoolProperty(
         name="Swap Slides",
-        description="Exchange only the sideways slides of mouth and jaw, which some takes name from the viewer's side",
+        description="Play the sideways slides of mouth and jaw as they are named; the app itself names them crosswise",
     )
     head_bone: _bone_property("Head Bone", "Turn this bone of the armature with the actor's head")
     left_eye_bone: _bone_property("Left Eye Bone", "Turn this bone with the actor's left eye")
@@ -77,28 +78,28 @@ class FACEWRIGHT_OT_import_capture(FileJobOperator, CharacterOperator):
 
     def write(self, context: Context, result: "Take") -> Report:
         from ..bridge import performances
-        from ..solver.capture import ANGLES, channel_of_keys
+        from ..bridge.spellings import Spellings
+        from ..solver.capture import ANGLES
 
         assert context.scene
         take, meshes = result, character_meshes(context)
         frames = context.scene.frame_start + take.times * performances.frames_per_second(context.scene)
         bones = self._bones(context, take)
-        curves, doubled = _bone_curves(bones, meshes, take, frames) if bones else ({}, set())
+        turns, doubled = _turns(bones, meshes, take) if bones else ({}, set())
         found: set[str] = set()
         played: set[str] = set()
+        tracks, spellings = {}, Spellings(meshes)
         for keys, obj in distinct_keys(meshes).items():
-            channels = channel_of_keys(take.channels, keys.key_blocks.keys()[1:])
+            channels = performances.channels_of(obj, take.channels, spellings)
             found.update(channels.values())
             free = {key.name: channels[key.name] for key in sliders_of(keys) if key.name in channels}
             played.update(free.values())
-            if tracks := {key: (frames, take.channels[name]) for key, name in free.items() if name not in doubled}:
-                performances.require_animatable(obj, keys)
-                curves[keys] = performances.slider_curves(keys, tracks)
-        if not curves:
+            if own := {key: (frames, take.channels[name]) for key, name in free.items() if name not in doubled}:
+                tracks[keys] = own
+        if not tracks and not turns:
             cause = "are all set by drivers" if found else "match none of its columns"
             raise FacewrightError(f'Cannot play {self.path().name}: the keys of "{meshes[0].name}" {cause}')
-
-        report = performances.play(context.scene, self.path().stem, curves)
+        report = performances.play(context.scene, self.path().stem, meshes, tracks, frames, turns)
         unmatched = [name for name in take.channels if name not in found and not name.startswith(tuple(bones))]
         notes = {
             "No key matches the columns": [name for name in unmatched if name not in ANGLES],
@@ -129,17 +130,15 @@ class FACEWRIGHT_OT_import_capture(FileJobOperator, CharacterOperator):
             if bones[part] is None:
                 raise FacewrightError(f'The selected character has no bone "{name}"')
             if f"{part}Yaw" not in take.channels:
-                raise FacewrightError(f'{self.path().name} has no column {part}Yaw to turn "{name}" with')
+                raise FacewrightError(f'{self.path().name} has no column {other_side(part)}Yaw to turn "{name}" with')
         if len(set(bones.values())) < len(bones):
             raise FacewrightError("The head and each eye need a bone of their own")
         return bones
 
 
-def _bone_curves(
-    bones: dict[str, Any], meshes: list[Object], take: "Take", frames: Any
-) -> tuple[dict[Any, Any], set[str]]:
-    """The curves by armature, and the gaze channels that would turn an eyeball a second time."""
-    from ..bridge import performances
+def _turns(bones: dict[str, Any], meshes: list[Object], take: "Take") -> tuple[dict[Object, Any], set[str]]:
+    """Quaternions by armature and bone, and the gaze channels that would turn an eyeball a second time."""
+    from ..bridge.bone_turns import riders, world_to_bone
     from ..bridge.keys import read_shapes
     from ..bridge.meshes import read_head
     from ..solver.capture_turns import bone_turns, facing
@@ -149,17 +148,15 @@ def _bone_curves(
     names = [key.name for obj in meshes for key in obj.data.shape_keys.key_blocks if arkit_name(key.name)]
     shapes = read_shapes(head, names)
     face_to_world = facing(head, shapes)
-    curves: dict[Any, Any] = {}
+    turns: dict[Object, Any] = {}
     doubled: set[str] = set()
     for part, bone in bones.items():
-        performances.require_animatable(bone.id_data, bone.id_data)
-        turns = bone_turns(take, part, performances.world_to_bone(bone) @ face_to_world, bone.rotation_mode)
-        curves.setdefault(bone.id_data, []).extend(performances.rotation_curves(bone, frames, turns))
+        turns.setdefault(bone.id_data, {})[bone.name] = bone_turns(take, part, world_to_bone(bone) @ face_to_world)
         if part != "Head":
-            moving = shapes.at(performances.riders(bone, meshes)).any(axis=(1, 2))
+            moving = shapes.at(riders(bone, meshes)).any(axis=(1, 2))
             keys = {arkit_name(name) or "" for name, moves in zip(shapes.names, moving, strict=True) if moves}
             doubled |= {key for key in keys if key.startswith("eyeLook") and key.endswith(part.removesuffix("Eye"))}
-    return curves, doubled
+    return turns, doubled
 
 
 CLASSES = (FACEWRIGHT_OT_import_capture,)

@@ -10,7 +10,6 @@ from ..solver.steps import Progress, Steps, within
 from .head_anatomy import KnownHead, read_anatomy_job
 from .pose_results import write_fits
 from .reference_choice import open_library, read_choice
-from .rig_face import STEP
 from .runner import Report
 
 if TYPE_CHECKING:
@@ -51,6 +50,7 @@ def write_start(operator: Any, context: Context, result: Started) -> Report:
 
     from ..bridge.attaching import attach_skeleton
     from ..bridge.bone_channels import read_pose
+    from ..bridge.key_record import TRANSFER_STEP
     from ..bridge.keys import write_shapes
     from ..bridge.meshes import add_mesh_object, read_head
     from ..bridge.poses import write_base_pose
@@ -72,7 +72,7 @@ def write_start(operator: Any, context: Context, result: Started) -> Report:
         operator.save_as or f"{known.skin_object} Likeness", fit.skin.vertices - middle, reference.face.triangles
     )
     head.location = middle.tolist()
-    write_shapes(read_head([head]), reference.shapes.turned(to_world), STEP, main=head.name)
+    write_shapes(read_head([head]), reference.shapes.turned(to_world), TRANSFER_STEP, main=head.name)
     write_rig_record(head, reference.name, transformed(to_world, reference.face.landmarks))
     armature = attach_skeleton([head], skeleton, Attachment(len(skeleton.names))).armature
     report = write_fits(context, armature, [head], [fit], fit.names, operator.pose_settings(thorough=False))

@@ -47,7 +47,8 @@ class FACEWRIGHT_OT_make_transition(TransitionOptions, ArmatureOperator):
 
         from ..bridge.actions import action_of
         from ..bridge.bone_channels import read_pose
-        from ..bridge.poses import animated_bones, marked_poses, pose_at, read_base_pose, write_poses
+        from ..bridge.layers import read_base_pose
+        from ..bridge.poses import animated_bones, marked_poses, pose_at, write_poses
         from ..solver.skeleton.transition import progress, transition
 
         armature, names = self.armature(context), split_names(self.poses)
@@ -72,7 +73,7 @@ class FACEWRIGHT_OT_make_transition(TransitionOptions, ArmatureOperator):
         along, reached = progress(len(stops), self.frames, self.easing)
         displaced, first, label = action_of(armature), context.scene.frame_start, ", ".join(names) or "Pose"
         keyed = np.broadcast_to(moved[:, None, None], (len(bones), 3, 3))
-        action = write_poses(f"To {label}", bones, transition(np.array(stops), along), keyed, first, {})
+        action = write_poses(f"To {label}", bones, transition(np.array(stops), along), keyed, {})
         _ease_correctives(meshes_of(armature), names, first + np.arange(self.frames), along)
         context.scene.frame_set(context.scene.frame_current)
         return {

@@ -111,11 +111,13 @@ class FACEWRIGHT_OT_export_masks(FileJobOperator, HeadOperator):
         return ready(files)
 
     def write(self, context: Context, result: dict[Path, "Floats"]) -> Report:
+        from ..formats.files import all_or_nothing
         from ..formats.mask_files import write_mask
 
-        lossy = self._write_images(context, result) if self.file_format == "PNG" else []
-        for path, mask in result.items() if self.file_format == "NPY" else ():
-            write_mask(path, mask)
+        with all_or_nothing():
+            lossy = self._write_images(context, result) if self.file_format == "PNG" else []
+            for path, mask in result.items() if self.file_format == "NPY" else ():
+                write_mask(path, mask)
         warning = f"The UVs overlap or are too small for these images to hold their masks: {', '.join(lossy)}"
         return {
             "summary": f"Wrote {len(result)} masks to {self.directory}",

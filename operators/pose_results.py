@@ -51,27 +51,28 @@ def write_marked_poses(
     rig: "Rig",
     keyed: "Bools",
     outcomes: Mapping[str, "Outcome"],
-    take: tuple[str, int, "Floats"] | None = None,
+    take: tuple[str, "Floats", "Floats"] | None = None,
 ) -> Report:
-    """One frame and marker for each outcome. A `take` (name, first frame, poses) is written too, and left playing."""
+    """One frame and marker for each outcome. A `take` (name, frames, poses) is written too, and left playing."""
     import numpy as np
 
     from ..bridge.actions import action_of, assign_action
     from ..bridge.bone_channels import set_pose
-    from ..bridge.poses import keyed_by_facewright, write_poses
+    from ..bridge.layers import layered_bones
+    from ..bridge.poses import write_poses, write_take
 
     bones, first = [armature.pose.bones[name] for name in rig.names], context.scene.frame_start
     displaced, solved = action_of(armature), [name for name, axes in zip(rig.names, keyed, strict=True) if axes.any()]
     # Channels that only an earlier solve keyed would freeze wherever it left them.
-    ours = np.flatnonzero(np.isin(rig.names, [*solved, *keyed_by_facewright(armature)]))
+    ours = np.flatnonzero(np.isin(rig.names, [*solved, *layered_bones(armature)]))
     set_pose([bones[row] for row in ours], rig.pose[ours])
     armature.data.pose_position = "POSE"
-    played = take and write_poses(take[0], bones, take[2], keyed, take[1], {}, with_playing=True)
+    played = take and write_take(take[0], bones, take[2], keyed, take[1])
     poses, frames = (
         np.array([outcome.pose for outcome in outcomes.values()]),
         {name: i for i, name in enumerate(outcomes)},
     )
-    action = write_poses(f"{armature.name} Poses", bones, poses, keyed, first, frames)
+    action = write_poses(f"{armature.name} Poses", bones, poses, keyed, frames, alone=bool(take))
     if played:
         assign_action(armature, played)
 
@@ -79,7 +80,7 @@ def write_marked_poses(
         when: millimetres(hypot(*(getattr(outcome, when) for outcome in outcomes.values())) / sqrt(len(outcomes)))
         for when in ("before", "after")
     }
-    kept = "Kept the action that played before" + (", and copied in what it does to other bones" if take else "")
+    kept = "Kept the action that played before, and copied in what it does to other bones"
     return {
         "summary": f"from {errors['before']:.3g} to {errors['after']:.3g} mm RMS",
         "armature": armature.name,

@@ -45,6 +45,7 @@ class FACEWRIGHT_OT_mirror_key(_OnOneKey, _MayReplace, RefineOperator):
             )
         if len(other.encode()) > MAX_NAME_BYTES:
             raise FacewrightError(f'The key name "{other}" is longer than Blender\'s {MAX_NAME_BYTES} bytes')
+        name, other = self.plain_name(context, name), self.plain_name(context, other)
 
         def change(rigged: RiggedFace) -> Steps[None]:
             own = [key for key in rigged.keys if name in driving_keys(key) and other not in driving_keys(key)]
@@ -74,7 +75,7 @@ class FACEWRIGHT_OT_rebuild_keys(_OnOneKey, _MayReplace, RefineOperator):
     bl_label = "Rebuild From Expression"
 
     def read(self, context: Context) -> Steps[Any]:
-        name, replace_edited = self.key_name(context), self.replace_edited
+        name, replace_edited = self.plain_name(context, self.key_name(context)), self.replace_edited
 
         def change(rigged: RiggedFace) -> Steps[None]:
             spared = [] if replace_edited else [obj for obj in rigged.edited.get(name, ()) if obj != rigged.main]

@@ -8,7 +8,7 @@ from bpy.types import Context
 from ..bridge.selection import selected_meshes
 from ..formats.name_lists import split_names
 from ..settings.rig_options import RigOptions
-from ..solver.names import ARKIT
+from ..solver.names import ARKIT, driving_keys
 from ..solver.steps import Progress, Steps, within
 from .head_anatomy import KnownHead, LandmarksOption, read_anatomy_job
 from .parts import list_parts
@@ -17,11 +17,13 @@ from .runner import JobOperator, Report
 from .wanted_keys import wanted_keys
 
 if TYPE_CHECKING:
+    from ..bridge.spellings import Spellings
     from ..formats.library_choice import Chosen
     from ..solver.rig import Rig
     from ..solver.transfer.checks import Check
 
-STEP = "transfer"
+
+_NOTHING_WRITTEN = "Nothing was written: these keys were all made or edited by hand. Replace Edited Keys replaces them"
 
 
 class Rigged(NamedTuple):
@@ -29,6 +31,7 @@ class Rigged(NamedTuple):
     chosen: "Chosen"
     rig: "Rig"
     lent: list[str]
+    spellings: "Spellings"
 
 
 class FACEWRIGHT_OT_rig_face(LandmarksOption, RigOptions, JobOperator):
@@ -39,14 +42,18 @@ class FACEWRIGHT_OT_rig_face(LandmarksOption, RigOptions, JobOperator):
     needs_rest_pose = True
 
     def read(self, context: Context) -> Steps[Rigged]:
+        from ..bridge.artists_keys import read_artists_keys
+        from ..bridge.meshes import read_head
         from ..solver.matching.lending import with_lent_keys
-        from ..solver.rig import rig
+        from ..solver.rig import rig, with_kept_keys
         from ..solver.transfer.pipeline import TransferSettings
 
-        choice = read_choice(self)
-        know_head = read_anatomy_job(selected_meshes(context), self.landmarks)
+        choice, objects = read_choice(self), selected_meshes(context)
+        know_head = read_anatomy_job(objects, self.landmarks)
         sets, singles = set(self.key_sets), split_names(self.single_keys)
         in_betweens, settings = self.in_betweens, self.settings(TransferSettings)
+        asked_for = {mix.name for mix in wanted_keys(sets, singles, ARKIT)}
+        kept = read_artists_keys(read_head(objects), objects, asked_for, self.replace_edited)
 
         def job() -> Steps[Rigged]:
             known = yield from within(know_head, 0, 0.3)
@@ -58,31 +65,40 @@ class FACEWRIGHT_OT_rig_face(LandmarksOption, RigOptions, JobOperator):
             if chosen.lender and gaps:
                 lending = rig(known.anatomy, chosen.lender, list(gaps.values()), in_betweens, settings)
                 made = yield from within(with_lent_keys(made, lending, list(gaps)), 1, 1)
-            return Rigged(known, chosen, made, [name for name in gaps if name in made.shapes.names])
+            made = with_kept_keys(made, known.anatomy, kept.shapes, kept.spans, wanted)
+            return Rigged(known, chosen, made, [name for name in gaps if name in made.shapes.names], kept.spellings)
 
         return job()
 
     def write(self, context: Context, result: Rigged) -> Report:
+        from ..bridge.identity import identity_keys
+        from ..bridge.key_record import TRANSFER_STEP
         from ..bridge.keys import write_shapes
         from ..bridge.masks import read_masks, write_masks
         from ..bridge.rig_record import write_rig_record
         from ..formats.landmarks import named_landmarks
         from ..solver.transfer.key_plan import slider_names
 
-        known, chosen, rig, lent = result
+        known, chosen, rig, lent, spellings = result
         skin, landmarks = known.skin_object, known.anatomy.world_landmarks
-        written = write_shapes(
-            known.head, rig.shapes, STEP, replace_edited=self.replace_edited, drop_outdated=True, main=skin
-        )
-        if rig.masks:
-            present = read_masks(known.head, list(rig.masks)).values
-            write_masks(known.head, {key: mask for key, mask in rig.masks.items() if key not in present}, skin, False)
-        write_rig_record(context.scene.objects[skin], chosen.reference.name, landmarks)
+        halved = spellings.halved.keys() & set(rig.shapes.names)
+        shapes = rig.shapes.only([name for name in rig.shapes.names if not halved & {name, *driving_keys(name)}])
+        options = {"replace_edited": self.replace_edited, "drop_outdated": True, "main": skin, "spellings": spellings}
+        written = write_shapes(known.head, shapes, TRANSFER_STEP, **options)
+        for obj, halves in (pair for name in sorted(halved) for pair in spellings.halved[name].items()):
+            written.kept.setdefault(obj, []).extend(halves)
+        if masks := {spellings.own(skin, key): mask for key, mask in rig.masks.items()}:
+            present = read_masks(known.head, list(masks)).values
+            write_masks(known.head, {key: mask for key, mask in masks.items() if key not in present}, skin, False)
+        identity = {key.name for name in known.head.objects for key in identity_keys(context.scene.objects[name])}
+        write_rig_record(context.scene.objects[skin], chosen.reference.name, landmarks, sorted(identity))
         list_parts(context, known)
-        sliders = set(slider_names(rig.shapes.names)) & set(written.keys)
-        objects, lender = ", ".join(written.objects) or "no object", chosen.lender and chosen.lender.name
+        sliders = {spellings.own(skin, name) for name in slider_names(shapes.names)} & set(written.keys)
+        made = f"{len(sliders)} expressions on {', '.join(written.objects)}, from {chosen.label}"
+        checks = {name: check for name, check in rig.checks.items() if written.keys or not check.passed}
+        lender = chosen.lender and chosen.lender.name
         return {
-            "summary": f"{len(sliders)} expressions on {objects}, from {chosen.label}",
+            "summary": made if written.keys else _NOTHING_WRITTEN,
             **chosen.report,
             "lent": dict.fromkeys(lent, lender),
             "landmarks": named_landmarks(landmarks),
@@ -91,7 +107,7 @@ class FACEWRIGHT_OT_rig_face(LandmarksOption, RigOptions, JobOperator):
             "kept": written.kept,
             "left_out": rig.left_out,
             "limited": rig.limited,
-            "checks": checks_report(rig.checks),
+            "checks": checks_report(checks),
             "warnings": [
                 *known.warnings,
                 *chosen.warnings,

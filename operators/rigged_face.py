@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from ..solver.head import Shapes
     from ..solver.transfer.rebuild import Keys
 
-# The step of keys on another version of the skin. It follows the sliders, but is no part of the face.
-LEVEL_STEP = "level"
 _UNCHANGED_MM = 0.005
 
 
@@ -77,18 +75,27 @@ class RefineOperator(CharacterOperator):
             raise FacewrightError(f'"{main.name}" has no expression "{name}"' if self.key else "Choose an expression")
         return name
 
+    def plain_name(self, context: Context, name: str) -> str:
+        """What a job calls this key of the sliders."""
+        from ..bridge.spellings import Spellings
+
+        return Spellings(face_parts(context)).plain(main_mesh(context).name, name)
+
     def job(self, context: Context, change: Callable[[RiggedFace], Steps[None]]) -> Steps[Any]:
         from ..bridge.key_changes import edited_keys, strengths_of
         from ..bridge.keys import read_shapes
         from ..bridge.meshes import read_head
+        from ..bridge.spellings import Spellings
 
         main, objects, label = main_mesh(context), face_parts(context), self.bl_label
-        know_head, shapes = read_anatomy_job(objects), read_shapes(read_head(objects))
+        spellings = Spellings(objects)
+        know_head, shapes = read_anatomy_job(objects), read_shapes(read_head(objects), None, spellings)
         edited: dict[str, list[str]] = {}
         for obj in objects:
-            for name in sorted(edited_keys(obj, shapes.names)):
-                edited.setdefault(name, []).append(obj.name)
-        main_name, strengths = main.name, strengths_of(main)
+            for name in sorted(edited_keys(obj, keys_of(obj).key_blocks.keys()[1:])):
+                edited.setdefault(spellings.plain(obj.name, name), []).append(obj.name)
+        main_name = main.name
+        strengths = {spellings.plain(main_name, name): strength for name, strength in strengths_of(main).items()}
 
         def steps() -> Steps[Any]:
             known = yield from within(know_head, 0, 0.4)
@@ -97,7 +104,7 @@ class RefineOperator(CharacterOperator):
             before = {name: on_face.dense(name, len(known.anatomy.face.vertices)) for name in shapes.names}
             rigged = RiggedFace(known, main_name, dict(before), edited, strengths)
             yield from within(change(rigged), 0.5, 1)
-            return rigged, known.anatomy.shapes_on_head(_changes(before, rigged.keys)), shapes
+            return rigged, known.anatomy.shapes_on_head(_changes(before, rigged.keys)), shapes, spellings
 
         return steps()
 
@@ -105,12 +112,13 @@ class RefineOperator(CharacterOperator):
         from ..bridge.key_changes import change_shapes, record_strengths
         from ..bridge.keys import read_shapes
 
-        rigged, changes, before = result
-        now = read_shapes(rigged.known.head)
+        rigged, changes, before, spellings = result
+        now = read_shapes(rigged.known.head, None, spellings)
         if now.names != before.names or now.deltas.tobytes() != before.deltas.tobytes():
             raise FacewrightError(f'The keys of "{rigged.main}" changed while Facewright worked: run it again')
-        changed = change_shapes(rigged.known.head, changes, rigged.main, rigged.replaced)
-        record_strengths(context.scene.objects[rigged.main], rigged.strengths)
+        changed = change_shapes(rigged.known.head, changes, rigged.main, spellings, rigged.replaced)
+        strengths = {spellings.own(rigged.main, name): strength for name, strength in rigged.strengths.items()}
+        record_strengths(context.scene.objects[rigged.main], strengths)
         levels = [f'"{obj.name}"' for obj in face_meshes(context) if changed and is_level(obj)]
         stale = [f"Use Give Keys again to pass the change on to {', '.join(levels)}"] if levels else []
         summary = f"{rigged.summary}; keys changed: {len(changed)}"
@@ -118,7 +126,7 @@ class RefineOperator(CharacterOperator):
 
 
 def is_level(obj: Object) -> bool:
-    from ..bridge.key_record import read_record
+    from ..bridge.key_record import LEVEL_STEP, read_record
     from ..bridge.meshes import mesh_of
 
     return any(entry.step == LEVEL_STEP for entry in read_record(mesh_of(obj)).values())

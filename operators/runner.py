@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import bpy
 from bpy.types import Context, Event, Timer
 
+from ..bridge.character import orphans
 from ..bridge.modes import object_mode
 from ..bridge.selection import selected_meshes
 from ..solver.errors import FacewrightError
@@ -48,6 +49,8 @@ class JobOperator(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
     # Read and write with the armatures in their rest position, where eyes that hang from a bone are in the head.
     needs_rest_pose = False
+    # First hand the sliders of a head that was deleted to the mesh that replaces it, as saving the file would.
+    adopts_orphans = True
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
@@ -108,10 +111,16 @@ class JobOperator(bpy.types.Operator):
 
     def _start(self, context: Context) -> Steps[Any]:
         self._started = time.perf_counter()
-        with object_mode(context), self._pose(context):
-            return self.read(context)
+        with object_mode(context):
+            if self.adopts_orphans and orphans():
+                from ..bridge.handover import adopt_orphans
 
-    def _pose(self, context: Context) -> AbstractContextManager[None]:
+                adopt_orphans()
+            with self.posed(context):
+                return self.read(context)
+
+    def posed(self, context: Context) -> AbstractContextManager[None]:
+        """The state that the scene is read and written in."""
         if not self.needs_rest_pose:
             return nullcontext()
         from ..bridge.puppet import at_rest
@@ -139,7 +148,7 @@ class JobOperator(bpy.types.Operator):
     def _conclude(self, context: Context, result: Any) -> Status:
         if context.mode in _OWN_UNDO_MODES and "UNDO" in self.bl_options and not bpy.app.background:
             bpy.ops.ed.undo_push(message=f"Before {self.bl_label}")
-        with object_mode(context), self._pose(context):
+        with object_mode(context), self.posed(context):
             report = {"warnings": [], **self.write(context, result)}
         self._publish(context, {**report, "seconds": round(time.perf_counter() - self._started, 3)})
         for warning in report["warnings"]:

@@ -1,7 +1,7 @@
 """What the scan tools share: finding the head, its scans, its recipe and the keys to start from."""
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -46,6 +46,20 @@ class HeadOperator(JobOperator):
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
         return None if find_head(context) else NO_HEAD
+
+    @contextmanager
+    def posed(self, context: Context) -> Iterator[None]:
+        """A key that was turned on after the head was rigged may be a scan on view, and is no part of the neutral."""
+        from ..bridge.identity import identity_keys
+        from ..bridge.rig_record import read_rig_record
+        from ..bridge.visibility import change
+
+        objects = head_meshes(context) if find_head(context) else []
+        record = read_rig_record(objects)
+        with super().posed(context), ExitStack() as undo:
+            for key in (key for obj in objects for key in identity_keys(obj)):
+                change(undo, key, "mute", not record or key.name not in record.identity)
+            yield
 
 
 class KeyOperator(HeadOperator):

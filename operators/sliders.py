@@ -4,10 +4,20 @@ from contextlib import nullcontext
 from typing import Any
 
 import bpy
+from bpy.app.handlers import persistent
 from bpy.props import IntProperty, StringProperty
 from bpy.types import Context
 
-from ..bridge.character import character_meshes, distinct_keys, face_meshes, keys_of, linked_keys, main_mesh
+from ..bridge.character import (
+    character_meshes,
+    distinct_keys,
+    face_meshes,
+    followed_keys,
+    keys_of,
+    linked_keys,
+    main_mesh,
+    orphans,
+)
 from ..bridge.drivers import link_keys
 from ..bridge.modes import object_mode
 from ..solver.errors import FacewrightError
@@ -33,7 +43,7 @@ class FACEWRIGHT_OT_reset_expressions(_SliderOperator):
         owners = distinct_keys(character_meshes(context))
         for keys, obj in owners.items():
             require_animatable(obj, keys)
-        moved = [key for obj in owners.values() for key in expressions_of(obj) if key.value]
+        moved = [key for own in expressions_of(list(owners.values())).values() for key in own if key.value]
         for key in moved:
             key.value = 0
         return {"summary": f"Sliders set to 0: {len(moved)}"}
@@ -79,6 +89,28 @@ class FACEWRIGHT_OT_link_sliders(_SliderOperator):
         }
 
 
+class FACEWRIGHT_OT_take_over_sliders(_SliderOperator):
+    """Make the active mesh hold the character's sliders, with their animation, so that the old head can go"""
+
+    bl_idname = "facewright.take_over_sliders"
+    bl_label = "Take Over Sliders"
+    adopts_orphans = False
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str | None:
+        follows = context.active_object and followed_keys(context.active_object)
+        return None if follows else "Make a mesh active that follows another's sliders: Give Keys makes it do so"
+
+    def write(self, context: Context, result: None) -> Report:
+        from ..bridge.handover import take_over
+
+        heir = context.active_object
+        old = heir and followed_keys(heir)
+        assert heir and old
+        names = take_over(heir, old)
+        return {"summary": f'"{heir.name}" now holds {len(names)} sliders', "keys": names}
+
+
 class FACEWRIGHT_OT_make_range_of_motion(_SliderOperator):
     """Make an action that plays every expression in turn"""
 
@@ -92,30 +124,48 @@ class FACEWRIGHT_OT_make_range_of_motion(_SliderOperator):
     def write(self, context: Context, result: None) -> Report:
         from ..bridge import performances
         from ..bridge.actions import action_of
+        from ..bridge.correctives import correctives_in
         from ..solver.sliders import range_of_motion
 
         assert context.scene
         owners = distinct_keys(character_meshes(context))
-        free = {
-            keys: names for keys, obj in owners.items() if (names := [k.name for k in performances.expressions_of(obj)])
-        }
+        acting, fixes = performances.expressions_of(list(owners.values())), correctives_in(list(owners.values()))
+        sliders = {keys: [key.name for key in acting[obj] if key.name not in fixes] for keys, obj in owners.items()}
+        free = {keys: names for keys, names in sliders.items() if names}
         if not free:
             raise FacewrightError("The selected meshes have no expression that is free to animate")
         every = dict.fromkeys(name for names in free.values() for name in names)
         tracks, peaks = range_of_motion(every, context.scene.frame_start, self.frames_each)
-        for keys in free:
-            performances.require_animatable(owners[keys], keys)
-        curves = {keys: performances.slider_curves(keys, {n: tracks[n] for n in names}) for keys, names in free.items()}
-        report = performances.play(context.scene, self.bl_label, curves)
+        own = {keys: {name: tracks[name] for name in names} for keys, names in free.items()}
+        report = performances.play(context.scene, self.bl_label, character_meshes(context), own)
         for keys, names in free.items():
             for name in names:
                 action_of(keys).pose_markers.new(name).frame = peaks[name]
         return report | {"summary": f"{len(peaks)} expressions, {self.frames_each} frames each", "frames": peaks}
 
 
+@persistent
+def _before_saving(*_: object) -> None:
+    """Saving drops a deleted head's keys, and the character's animation would go with them."""
+    if orphans():
+        from ..bridge.handover import adopt_orphans
+
+        with object_mode(bpy.context):
+            adopt_orphans()
+
+
+def register() -> None:
+    bpy.app.handlers.save_pre.append(_before_saving)
+
+
+def unregister() -> None:
+    bpy.app.handlers.save_pre.remove(_before_saving)
+
+
 CLASSES = (
     FACEWRIGHT_OT_reset_expressions,
     FACEWRIGHT_OT_choose_key,
     FACEWRIGHT_OT_link_sliders,
+    FACEWRIGHT_OT_take_over_sliders,
     FACEWRIGHT_OT_make_range_of_motion,
 )

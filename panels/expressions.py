@@ -75,6 +75,7 @@ class FACEWRIGHT_PT_refine(SubPanel, bpy.types.Panel):
         column.operator("facewright.find_jaw_pivot", icon="PIVOT_CURSOR")
         column.operator("facewright.move_jaw_pivot", icon="CON_PIVOT")
         column.operator("facewright.give_keys", icon="PASTEDOWN").replace_edited = settings.replace_edited
+        column.operator("facewright.take_over_sliders", icon="DRIVER")
         layout.prop(settings, "replace_edited")
 
 

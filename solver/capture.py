@@ -7,11 +7,12 @@ import numpy as np
 
 from .arrays import Floats
 from .errors import FacewrightError
-from .spelling import arkit_keys, other_side
+from .names import ARKIT
+from .spelling import arkit_keys, is_whole, other_side
 
-# Turns of the head and the eyes, in radians, as Live Link Face names them.
+# Turns of the head and of the actor's own left and right eye, in radians.
 ANGLES = tuple(part + axis for part in ("Head", "LeftEye", "RightEye") for axis in ("Yaw", "Pitch", "Roll"))
-_SLIDES = ("mouthLeft", "mouthRight", "jawLeft", "jawRight")
+SLIDES = ("mouthLeft", "mouthRight", "jawLeft", "jawRight")
 # A blink lasts three or four rows: any smoothing would leave the eye open.
 _NEVER_SMOOTHED = ("eyeBlinkLeft", "eyeBlinkRight")
 _SMOOTHING_REACH = 3  # standard deviations
@@ -37,7 +38,7 @@ def adjusted(take: Take, settings: CaptureSettings, neutral_time: float | None =
     """With default settings, the take as it was."""
     channels = take.channels
     if settings.swap_slides:
-        channels = {other_side(name) if name in _SLIDES else name: values for name, values in channels.items()}
+        channels = {other_side(name) if name in SLIDES else name: values for name, values in channels.items()}
     if settings.mirror:
         channels = {other_side(name): -values if _is_sideways(name) else values for name, values in channels.items()}
     if settings.smoothing and (names := [name for name in channels if name not in _NEVER_SMOOTHED]):
@@ -51,13 +52,17 @@ def adjusted(take: Take, settings: CaptureSettings, neutral_time: float | None =
     return replace(take, channels=channels)
 
 
-def channel_of_keys(channels: Collection[str], keys: Collection[str]) -> dict[str, str]:
-    """The channel that plays each of one mesh's keys: by ARKit's meaning, else by name in any case."""
-    by_name = {channel.casefold(): channel for channel in channels}
+def channel_of_keys(channels: Collection[str], keys: Collection[str], generic: Collection[str] = ()) -> dict[str, str]:
+    """The channel that plays each of one mesh's keys: by ARKit's meaning, else by name in any case.
+
+    A `generic` key, one that was only transferred, gives way to the artist's own key for the same expression.
+    """
+    by_name = {channel.casefold(): channel for channel in channels if channel not in ARKIT}
     found = {key: by_name[key.casefold()] for key in keys if key.casefold() in by_name}
-    meant = {key: name for name, spelt in arkit_keys(keys).items() if name in channels for key in spelt}
+    own = arkit_keys(key for key in keys if key not in generic)
+    spelt = arkit_keys(keys) | {name: parts for name, parts in own.items() if is_whole(parts)}
     # A mesh that has an expression in two spellings must not play it twice.
-    return {key: channel for key, channel in found.items() if channel not in meant.values()} | meant
+    return found | {key: name for name, parts in spelt.items() if name in channels for key in parts}
 
 
 def _is_sideways(name: str) -> bool:

@@ -36,20 +36,14 @@ def facing(head: Head, shapes: Shapes) -> Floats:
     return square[int(misses.argmin())].as_matrix() if misses.min() < _SNAP_ANGLE else found
 
 
-def bone_turns(take: Take, part: str, face_to_bone: Floats, rotation_mode: str) -> Floats:
-    """Values (rows, 3 or 4) for a bone's rotation in Blender's `rotation_mode`; `part` is Head, LeftEye or RightEye.
+def bone_turns(take: Take, part: str, face_to_bone: Floats) -> Floats:
+    """Quaternions (rows, 4) in a bone's own axes; `part` is Head, LeftEye or RightEye.
 
-    Positive yaw looks to the character's right. Positive pitch lowers the eyes, but raises the head.
+    Positive yaw turns the head to the character's left, but the eyes to its right.
+    Positive pitch raises the head, but lowers the eyes.
     """
     still = np.zeros(len(take.times))
     yaw, pitch, roll = (take.channels.get(part + axis, still) for axis in ("Yaw", "Pitch", "Roll"))
-    angles = np.c_[-yaw, -pitch, -roll] if part == "Head" else np.c_[-yaw, pitch, still]
+    angles = np.c_[yaw, -pitch, -roll] if part == "Head" else np.c_[-yaw, pitch, still]
     in_face = Rotation.from_euler("ZXY", angles).as_matrix()
-    turns = Rotation.from_matrix(face_to_bone @ in_face @ face_to_bone.T)
-    if rotation_mode == "QUATERNION":
-        quaternions = np.roll(turns.as_quat(), 1, axis=1)
-        return quaternions * np.where(quaternions[:, :1] < 0, -1, 1)
-    if rotation_mode == "AXIS_ANGLE":
-        return np.c_[turns.magnitude(), turns.as_rotvec()]
-    in_order = np.unwrap(turns.as_euler(rotation_mode.lower()), axis=0)
-    return in_order[:, [rotation_mode.index(axis) for axis in "XYZ"]]
+    return Rotation.from_matrix(face_to_bone @ in_face @ face_to_bone.T).as_quat(canonical=True, scalar_first=True)

@@ -1,6 +1,6 @@
 """The artist's meshes as one array of vertices, and shape keys over it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +56,13 @@ class Shapes:
         deltas = self.deltas.take(places, axis=1)
         deltas[:, self.rows[places] != vertices] = 0
         return deltas
+
+    def only(self, names: Container[str]) -> "Shapes":
+        chosen = [index for index, name in enumerate(self.names) if name in names]
+        if len(chosen) == len(self.names):
+            return self
+        moved = self.deltas[chosen].any((0, 2))
+        return Shapes(tuple(self.names[index] for index in chosen), self.rows[moved], self.deltas[chosen][:, moved])
 
     def turned(self, matrix: Floats) -> "Shapes":
         """The same keys in another frame, given by a 3 x 3 or 4 x 4 matrix."""

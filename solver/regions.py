@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from .names import driving_keys
 from .spelling import arkit_name
 
 # In the order shown, from the top of the face down. The first match wins.
@@ -30,3 +31,8 @@ def grouped(names: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
     """The names by region, in their own order, without the regions that have none."""
     groups = {region: tuple(name for name in names if region_of(name) == region) for region in REGIONS}
     return {region: members for region, members in groups.items() if members}
+
+
+def names_an_expression(name: str) -> bool:
+    """An ARKit key in any spelling, a viseme, or an in-between or corrective of those."""
+    return all(arkit_name(key) or region_of(key) == "Visemes" for key in driving_keys(name) or (name,))

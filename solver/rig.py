@@ -1,7 +1,7 @@
 """The whole job, from an analysed head and a reference to finished, checked keys."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from .anatomy.analysis import Anatomy
 from .arrays import Floats
 from .errors import FacewrightError
 from .head import Shapes
+from .names import driving_keys
 from .reference import Reference
 from .skeleton.placing import with_posed_keys
 from .steps import Progress, Steps, within
@@ -59,6 +60,27 @@ def rig(
     masks = {new: reference.masks[old] for new, old in plan.copies.items() if old in reference.masks}
     shapes = anatomy.shapes_on_head(plan.named(made))
     return Rig(shapes, checks, plan.left_out, limited, _carried_masks(match, anatomy, masks))
+
+
+def with_kept_keys(
+    made: Rig, anatomy: Anatomy, kept: Shapes, spans: Mapping[str, Sequence[slice]], wanted: Sequence[Mix]
+) -> Rig:
+    """The rig as it will show, where the head's `kept` keys stay in place of the new ones on these spans of vertices.
+
+    The checks measure those keys, and a key that is another name for one of them is a copy of it.
+    """
+    sources = {mix.name: next(iter(mix.sliders)) for mix in wanted if mix.is_copy}
+    copied = {name for name, source in sources.items() if source != name and source in spans and name not in spans}
+    if not (copied | spans.keys()) & set(made.shapes.names):
+        return made
+    count, shown = len(anatomy.rows), {}
+    for name in (name for name in made.shapes.names if not copied & set(driving_keys(name))):
+        shown[name], source = made.shapes.dense(name, count), sources[name] if name in copied else name
+        for span in spans.get(source, ()):
+            shown[name][span] = kept.dense(source, count)[span]
+    plain = {sources.get(name, name): shown[name] for name in sorted(shown, key=lambda name: sources.get(name) == name)}
+    checks = check_keys(anatomy.face, anatomy.shapes_on_face(Shapes.from_dense(plain)))
+    return replace(made, shapes=Shapes.from_dense(shown), checks=made.checks | checks)
 
 
 def _carried_masks(match: Correspondence, anatomy: Anatomy, masks: dict[str, Floats]) -> dict[str, Floats]:

@@ -19,6 +19,14 @@ def key_weight(name: str, sliders: Mapping[str, Floats]) -> Floats:
     return prod(sliders[source] for source in driving_keys(name) or (name,))
 
 
+def derived_track(name: str, tracks: Mapping[str, Floats], siblings: Iterable[str]) -> tuple[Floats, Floats]:
+    """The frames and values of an in-between or a corrective, from those of its sliders."""
+    keyed = np.concatenate([tracks[slider][0] for slider in driving_keys(name)])
+    frames = np.unique(np.r_[keyed, np.arange(np.ceil(keyed.min()), keyed.max())].round(3))
+    values = {slider: np.interp(frames, *tracks[slider]).clip(0, 1) for slider in driving_keys(name)}
+    return frames, key_weight(name, dict.fromkeys(siblings) | values)
+
+
 def range_of_motion(names: Iterable[str], start: int, frames_each: int) -> tuple[dict[str, Floats], dict[str, int]]:
     """Each key in turn, from rest to full and back: its keyframes (2, k), and the frame at which it is full."""
     ordered = [name for members in grouped(tuple(names)).values() for name in members]

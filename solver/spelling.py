@@ -2,11 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from .names import ARKIT, driving_keys
+from .names import ARKIT, driving_keys, in_between
 
 # Unified Expressions capitalises ARKit's names, except for these.
 UNIFIED_RENAMES = {
@@ -75,6 +75,20 @@ def arkit_keys(names: Iterable[str]) -> dict[str, tuple[str, ...]]:
     for name in sorted(found, key=lambda name: (name not in ARKIT, -family[found[name].prefix])):
         chosen.setdefault(found[name].key, {}).setdefault(found[name].half, name)
     return {key: (parts[""],) if "" in parts else tuple(parts.values()) for key, parts in sorted(chosen.items())}
+
+
+def is_whole(parts: Sequence[str]) -> bool:
+    """Whether the names that `arkit_keys` gives for a key are all of it, and not one half."""
+    return len(parts) > 1 or not getattr(spelling(parts[0]), "half", "")
+
+
+def respelt(name: str, spellings: Mapping[str, str]) -> str:
+    """A key's name with other names for its sliders: `jawOpen~50` goes as `jawOpen` does."""
+    if name in spellings or not (sliders := driving_keys(name)):
+        return spellings.get(name, name)
+    if in_between(name):
+        return spellings.get(sliders[0], sliders[0]) + name.removeprefix(sliders[0])
+    return "+".join(spellings.get(slider, slider) for slider in sliders)
 
 
 def other_side(name: str) -> str:

@@ -65,11 +65,12 @@ def test_head_and_eye_turn_about_the_faces_axes_and_only_once(scene, report, tmp
     rig.rotation_euler, rig.scale = stance, (0.01,) * 3
     for bone in rig.pose.bones:
         bone.rotation_mode = mode
-    columns = {"HeadYaw": [0, 0.4, 0], "LeftEyeYaw": [0, 0, 0], "LeftEyePitch": [0, 0, 0.3], "EyeLookInLeft": [0, 0, 1]}
+    # The file's right eye is the one whose keys are named Left.
+    columns = {"HeadYaw": [0, 0.4, 0], "RightEyeYaw": [0] * 3, "RightEyePitch": [0, 0, 0.3], "EyeLookInLeft": [0, 0, 1]}
     path = write_take(tmp_path / "t.csv", columns | {"JawOpen": [0, 0, 0]})
     bpy.ops.facewright.import_capture(filepath=str(path), head_bone="head", left_eye_bone="eye")
     to_world = Euler(stance).to_matrix()
-    for obj, frame, turn in [(skin, 13, Matrix.Rotation(-0.4, 3, "Z")), (eye, 25, Matrix.Rotation(0.3, 3, "X"))]:
+    for obj, frame, turn in [(skin, 13, Matrix.Rotation(0.4, 3, "Z")), (eye, 25, Matrix.Rotation(0.3, 3, "X"))]:
         expected = np.diff(posed(obj, 1), axis=0) @ np.array(to_world @ turn @ to_world.transposed()).T
         assert np.diff(posed(obj, frame), axis=0) == pytest.approx(expected, abs=1e-8)
     assert slider(skin, "eyeLookInLeft", 25) == 0 and "eyeLookInLeft" in report()["warnings"][0]

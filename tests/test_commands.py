@@ -12,7 +12,6 @@ from scipy.spatial import cKDTree
 from facewright.bridge.meshes import read_head
 from facewright.bridge.pictures import read_png
 from facewright.formats.landmarks import read_landmarks, write_landmarks
-from facewright.solver.errors import FacewrightError
 from facewright.solver.frame import LANDMARKS
 from facewright.solver.names import ARKIT
 
@@ -120,5 +119,4 @@ def test_landmark_files_work_as_editors_save_them(tmp_path):
     path.write_text(json.dumps(named, indent="\t").replace("\n", "\r\n"), encoding="utf-8-sig")
     assert np.array_equal(read_landmarks(path), [*SAMPLE.landmarks[:-1], [0, -1, 2]])
     path.write_text(json.dumps(named), encoding="utf-16")
-    with pytest.raises(FacewrightError, match="save it as UTF-8"):
-        read_landmarks(path)
+    assert np.array_equal(read_landmarks(path), [*SAMPLE.landmarks[:-1], [0, -1, 2]])

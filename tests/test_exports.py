@@ -48,7 +48,7 @@ def same_points(a, b):
 
 
 @pytest.mark.parametrize("suffix", [".glb", ".fbx"])
-def test_a_still_face_keeps_keys_skin_and_materials_but_no_driven_extras(character, tmp_path, suffix):
+def test_a_still_face_keeps_keys_correctives_skin_and_materials(character, tmp_path, suffix):
     character[1].active_shape_key_index = len(MOVED)
     bpy.ops.object.mode_set(mode="EDIT")
     before = state()
@@ -56,13 +56,13 @@ def test_a_still_face_keeps_keys_skin_and_materials_but_no_driven_extras(charact
     assert state() == before
     open_scene(path)
     skin, teeth = bpy.data.objects["Skin"], bpy.data.objects["Teeth"]
-    assert skin.data.shape_keys.key_blocks.keys()[1:] == list(MOVED)[:-2]
-    assert teeth.data.shape_keys.key_blocks.keys()[1:] == ["jawOpen"]
+    assert skin.data.shape_keys.key_blocks.keys()[1:] == list(MOVED)
+    assert teeth.data.shape_keys.key_blocks.keys()[1:] == ["jawOpen", "jawOpen~50"]
     assert (skin.data.name, skin.data.materials[0].name) == ("Skin", "Skin paint")
     assert skin.find_armature() and "head" in skin.vertex_groups
 
 
-@pytest.mark.parametrize(("suffix", "shift"), [(".glb", 0), (".fbx", 1)])
+@pytest.mark.parametrize(("suffix", "shift"), [(".glb", -1), (".fbx", 0)])
 def test_an_animated_face_plays_the_same_after_import(character, tmp_path, suffix, shift):
     play_take(tmp_path)
     path = export(tmp_path / f"face{suffix}")

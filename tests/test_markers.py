@@ -105,13 +105,14 @@ def test_markers_follow_the_object_also_when_its_transform_is_applied(head, scal
     assert points(head) == pytest.approx(expected, abs=(0.7 if scale[0] < 0 else 0.2) * MM * scale[1])
 
 
-def test_markers_follow_a_sculpted_neutral_and_not_a_key(head):
-    basis, key = head.shape_key_add(name="Rest"), head.shape_key_add(name="Key")
+@pytest.mark.parametrize(("name", "followed"), [("jawOpen", 0), ("Character", 1)])
+def test_markers_follow_a_sculpted_neutral_and_an_identity_key_but_no_expression(head, name, followed):
+    basis, key = head.shape_key_add(name="Rest"), head.shape_key_add(name=name)
     key.value = 1
     for point, other in zip(basis.points, key.points, strict=True):
         point.co.z += 0.02
-        other.co.x += 1
-    assert points(head) == pytest.approx(SAMPLE.landmarks + np.array([0, 0, 0.02]), abs=1e-5)
+        other.co.x, other.co.z = other.co.x + 1, point.co.z
+    assert points(head) == pytest.approx(SAMPLE.landmarks + np.array([followed, 0, 0.02]), abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,8 @@ def test_the_artists_keys_keep_their_values_drivers_animation_and_relations(mark
     head = bpy.data.objects["Head"]
     head.shape_key_add(name="Neutral")
     fat, fatter = head.shape_key_add(name='fat "1"'), head.shape_key_add(name="толще")
-    fat.points.foreach_set("co", (1.1 * neutral(head.data)).ravel())
+    for key in (fat, fatter):
+        key.points.foreach_set("co", (1.1 * neutral(head.data)).ravel())
     fat.value, fat.vertex_group, fatter.relative_key = 0.6, head.vertex_groups.new(name="cheeks").name, fat
     fat.keyframe_insert("value", frame=1)
     fatter.driver_add("value").driver.expression = "0.25"

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from slider_rigs import write_take
 
+from facewright.formats import takes
 from facewright.formats.takes import read_take
 from facewright.solver.capture import CaptureSettings, Take, adjusted, channel_of_keys
 from facewright.solver.errors import FacewrightError
@@ -14,10 +15,10 @@ PLAIN += "10:00:01:02.500,2,1.05,0.5\n"
 @pytest.mark.parametrize("start", [47_000, 86_398], ids=["noon", "midnight"])
 def test_time_comes_from_the_timecodes_through_dropped_rows(tmp_path, rate, step, start):
     frames = np.delete(np.arange(200) * step, np.random.default_rng(rate).choice(np.arange(1, 200), 12, replace=False))
-    take = read_take(write_take(tmp_path / "t.csv", {"JawOpen": frames}, start * rate + 3.25 + frames, rate))
+    take = read_take(write_take(tmp_path / "t.csv", {"JawOpen": frames / 800}, start * rate + 3.25 + frames, rate))
     assert take.timecode_rate == rate and not take.warnings
     assert take.times == pytest.approx(frames / rate)
-    assert take.channels["jawOpen"] == pytest.approx(frames)
+    assert take.channels["jawOpen"] == pytest.approx(frames / 800)
 
 
 def test_a_rate_that_cannot_be_seen_is_said_to_be_assumed_and_can_be_set(tmp_path):
@@ -106,3 +107,52 @@ def test_each_expression_plays_once():
         "cheekPuff_R": "cheekPuff",
         "wink": "Wink",
     }
+
+
+def long_take(path, rows=121, **columns):
+    return write_take(path, {name: np.broadcast_to(own, rows) for name, own in columns.items()}, 2e6 + np.arange(rows))
+
+
+def test_slides_and_eyes_are_named_from_the_other_side_in_the_file(tmp_path):
+    path = long_take(tmp_path / "t.csv", MouthLeft=0.1, JawRight=0.2, LeftEyeYaw=0.3, MouthSmileLeft=0.4, HeadYaw=0.5)
+    first = {name: values[0] for name, values in read_take(path).channels.items()}
+    assert first == {"mouthRight": 0.1, "jawLeft": 0.2, "RightEyeYaw": 0.3, "mouthSmileLeft": 0.4, "HeadYaw": 0.5}
+
+
+@pytest.mark.parametrize("row", [0, 1, 60, 120])
+@pytest.mark.parametrize("stray", ["00:00:00:00", "23:59:59:00", "09:15:50:00"])
+def test_a_stray_timecode_is_passed_over(tmp_path, row, stray):
+    lines = long_take(tmp_path / "t.csv", JawOpen=0.5).read_text().splitlines()
+    lines[row + 1] = stray + lines[row + 1][11:]
+    (tmp_path / "t.csv").write_text("\n".join(lines))
+    take = read_take(tmp_path / "t.csv")
+    assert len(take.times) == 120 and take.times[-1] == pytest.approx(2, abs=0.02)
+    assert take.warnings[0].endswith(f"line {row + 2}")
+
+
+def test_a_long_pause_is_refused_unless_the_face_was_out_of_sight(tmp_path):
+    path = write_take(tmp_path / "t.csv", {"JawOpen": np.zeros(20)}, np.r_[np.arange(10), 6000 + np.arange(10)])
+    with pytest.raises(FacewrightError, match="line 12: the timecode jumps ahead by 100 s"):
+        read_take(path)
+    lines = path.read_text().splitlines()
+    path.write_text("\n".join([*lines[:11], *["00:00:50:00,0"] * 100, *lines[11:]]))
+    assert read_take(path).times[-1] == pytest.approx(100.15)
+
+
+def test_percentages_and_degrees_are_recognised_and_a_single_odd_weight_is_refused(tmp_path):
+    take = read_take(long_take(tmp_path / "t.csv", JawOpen=40, EyeBlinkLeft=1, HeadYaw=np.linspace(0, 18, 121)))
+    assert [values[-1] for values in take.channels.values()] == pytest.approx([0.4, 0.01, np.pi / 10])
+    with pytest.raises(FacewrightError, match="line 9: a weight of 40 among weights from 0 to 1"):
+        read_take(long_take(tmp_path / "t.csv", JawOpen=np.where(np.arange(121) == 7, 40, 0.4)))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_too_many_rows_are_refused_before_the_file_is_loaded(tmp_path, monkeypatch, encoding):
+    path = long_take(tmp_path / "t.csv", JawOpen=0.5)
+    path.write_text(path.read_text(), encoding=encoding)
+    monkeypatch.setattr(takes, "MAX_ROWS", 121)
+    assert len(read_take(path).times) == 121
+    monkeypatch.setattr(takes, "MAX_ROWS", 120)
+    monkeypatch.setattr(takes, "read_table", pytest.fail)
+    with pytest.raises(FacewrightError, match="over 120 rows"):
+        read_take(path)

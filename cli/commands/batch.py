@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...bridge.scene_files import INPUT_SUFFIXES, OUTPUT_SUFFIXES, save_scene
+from ...bridge.scene_files import INPUT_SUFFIXES, OUTPUT_SUFFIXES, write_scene
 from ...formats.batch_records import BatchItem, batch_items
 from ...formats.files import replacing
 from ...solver.errors import FacewrightError
@@ -91,9 +91,9 @@ def _rig_one(args: argparse.Namespace, source: str, output: str, recipe: str) ->
     try:
         meshes = calls.open_meshes(args)
         report = rig.rig_meshes(args, meshes)
-        save_tile(meshes, item.tile)
         with replacing(item.output) as scratch:
-            save_scene(scratch)
+            save_tile(meshes, item.tile)
+            write_scene(item.output, scratch)
             item.write_record(report, recipe, scratch)
     except FacewrightError as error:
         return " ".join(str(error).splitlines())
@@ -115,4 +115,4 @@ def _remove_leftovers(folder: Path, started: float) -> None:
     for scratch in [*folder.glob(".facewright-*"), *folder.glob("reports/.facewright-*")]:
         with suppress(OSError):
             if scratch.stat().st_mtime < started:
-                shutil.rmtree(scratch)
+                (shutil.rmtree if scratch.is_dir() else Path.unlink)(scratch)

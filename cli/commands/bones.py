@@ -27,21 +27,24 @@ def add_parser(commands: calls.Commands) -> None:
     parser.set_defaults(run=_transition)
 
 
-def _add_skeleton(args: argparse.Namespace, terminal: Terminal) -> None:
+@calls.writing_files
+def _add_skeleton(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     report = calls.call("add_skeleton", calls.open_meshes(args), **reference_flags.options(args, "add_skeleton"))
-    calls.deliver(args, report, terminal)
+    return calls.deliver(args, report, terminal)
 
 
-def _bake(args: argparse.Namespace, terminal: Terminal) -> None:
+@calls.writing_files
+def _bake(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     report = calls.call("bake_bones", calls.open_meshes(args), **calls.operator_options(args, "bake_bones"))
-    calls.deliver(args, report, terminal)
+    return calls.deliver(args, report, terminal)
 
 
-def _transition(args: argparse.Namespace, terminal: Terminal) -> None:
+@calls.writing_files
+def _transition(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     meshes = [obj for obj in calls.open_meshes(args) if armature_of(obj)]
     if not meshes:
         raise FacewrightError(f"{args.input} has no mesh that an armature moves")
     report = calls.call("make_transition", meshes, **calls.operator_options(args, "make_transition"))
     if args.render:
         report["files"] = calls.call("render_transition", meshes, filepath=str(args.render.absolute()))["files"]
-    calls.deliver(args, report, terminal)
+    return calls.deliver(args, report, terminal)

@@ -15,7 +15,10 @@ def add_parser(commands: calls.Commands) -> None:
     parser.set_defaults(run=_run)
 
 
-def _run(args: argparse.Namespace, terminal: Terminal) -> None:
+@calls.writing_files
+def _run(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     meshes = calls.open_meshes(args)
     options = calls.operator_options(args, "import_capture")
-    calls.deliver(args, calls.call("import_capture", meshes, filepath=str(args.take.absolute()), **options), terminal)
+    return calls.deliver(
+        args, calls.call("import_capture", meshes, filepath=str(args.take.absolute()), **options), terminal
+    )

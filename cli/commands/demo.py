@@ -6,6 +6,7 @@ from pathlib import Path
 import bpy
 
 from ...bridge.scene_files import clear_scene, save_scene
+from ...formats.files import all_or_nothing
 from .. import calls
 from ..terminal import Terminal
 
@@ -26,7 +27,8 @@ def _run(args: argparse.Namespace, terminal: Terminal) -> None:
     sample = calls.call("add_sample_head")
     meshes = [bpy.data.objects[name] for name in sample["objects"]]
     report = calls.call("rig_face", meshes)
-    calls.call("draw_sheet", meshes, filepath=str(sheet.absolute()))
-    save_scene(blend)
+    with all_or_nothing():
+        calls.call("draw_sheet", meshes, filepath=str(sheet.absolute()))
+        save_scene(blend)
     terminal.result(f"{blend}: {report['summary']}, in {report['seconds']:.1f} s")
     terminal.result(f"{sheet}: every expression")

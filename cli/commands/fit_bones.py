@@ -34,7 +34,8 @@ def add_parser(commands: calls.Commands) -> None:
     parser.set_defaults(run=_run)
 
 
-def _run(args: argparse.Namespace, terminal: Terminal) -> None:
+@calls.writing_files
+def _run(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     require_output(args.output)
     if not args.input and len(args.target) > 1:
         raise FacewrightError("A start from the library takes one target: give the skinned file to fit several")
@@ -60,7 +61,7 @@ def _run(args: argparse.Namespace, terminal: Terminal) -> None:
         ]
         options = {**reference_flags.options(args, "fit_bones"), "from_library": not args.input}
         report = calls.call("fit_bones", [*parts, *targets], main, **options)
-    calls.deliver(args, report, terminal)
+    return calls.deliver(args, report, terminal)
 
 
 def _read_target(path: Path) -> Sheet:

@@ -17,10 +17,9 @@ def add_parser(commands: calls.Commands) -> None:
     parser.set_defaults(run=_run)
 
 
-def _run(args: argparse.Namespace, terminal: Terminal) -> None:
+@calls.writing_files
+def _run(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     meshes = calls.open_meshes(args)
     report = calls.call("find_landmarks", meshes, **calls.operator_options(args, "find_landmarks"))
     calls.call("export_landmarks", meshes, filepath=str(args.json.absolute()))
-    for warning in report["warnings"]:
-        terminal.message(f"warning: {warning}")
-    terminal.result(f"{args.json}: {report['summary']}")
+    return [f"{args.json}: {calls.warned(terminal, report)['summary']}"]

@@ -8,9 +8,9 @@ from pathlib import Path
 from ...formats.expression_folders import stands_for_folder
 from ...formats.files import write_json
 from ...formats.name_lists import join_names
-from ...operators.runner import Report
 from ...settings.library_list import attributes_text, classes_text
 from .. import calls, reference_flags
+from ..outputs import require_safe_outputs
 from ..terminal import Terminal
 
 
@@ -66,7 +66,7 @@ def _add_json_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def _list(args: argparse.Namespace, terminal: Terminal) -> None:
-    rows = _warned(terminal, calls.call("list_references", **calls.operator_options(args, "list_references")))[
+    rows = calls.warned(terminal, calls.call("list_references", **calls.operator_options(args, "list_references")))[
         "references"
     ]
     table = [
@@ -89,7 +89,7 @@ def _show(args: argparse.Namespace, terminal: Terminal) -> None:
 
 def _match(args: argparse.Namespace, terminal: Terminal) -> None:
     options = reference_flags.options(args, "match_references")
-    report = _warned(terminal, calls.call("match_references", calls.open_meshes(args), **options))
+    report = calls.warned(terminal, calls.call("match_references", calls.open_meshes(args), **options))
     rows = report["references"]
     if args.json:
         terminal.result(_json(rows))
@@ -103,6 +103,7 @@ def _match(args: argparse.Namespace, terminal: Terminal) -> None:
 
 
 def _add(args: argparse.Namespace, terminal: Terminal) -> None:
+    require_safe_outputs(args)
     options = reference_flags.options(args, "add_reference")
     if args.input.is_dir() or stands_for_folder(args.input):
         report = calls.call("add_reference", filepath=str(args.input.resolve()), **options)
@@ -110,7 +111,7 @@ def _add(args: argparse.Namespace, terminal: Terminal) -> None:
         report = calls.call("add_reference", calls.open_meshes(args), **{"name": args.input.stem, **options})
     if args.report:
         write_json(args.report, report)
-    terminal.result(_warned(terminal, report)["summary"])
+    terminal.result(calls.warned(terminal, report)["summary"])
 
 
 def _edit(args: argparse.Namespace, terminal: Terminal) -> None:
@@ -120,12 +121,6 @@ def _edit(args: argparse.Namespace, terminal: Terminal) -> None:
 
 def _remove(args: argparse.Namespace, terminal: Terminal) -> None:
     terminal.result(calls.call("remove_reference", **calls.operator_options(args, "remove_reference"))["summary"])
-
-
-def _warned(terminal: Terminal, report: Report) -> Report:
-    for warning in report["warnings"]:
-        terminal.message(f"warning: {warning}")
-    return report
 
 
 def _json(value: object) -> str:

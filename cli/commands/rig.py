@@ -44,9 +44,10 @@ def rig_meshes(args: argparse.Namespace, meshes: Sequence[Object]) -> Report:
     return report
 
 
-def _run(args: argparse.Namespace, terminal: Terminal) -> None:
+@calls.writing_files
+def _run(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     meshes = calls.open_meshes(args)
     report = rig_meshes(args, meshes)
     if args.sheet:
         calls.call("draw_sheet", meshes, filepath=str(args.sheet.absolute()))
-    calls.deliver(args, report, terminal)
+    return calls.deliver(args, report, terminal)

@@ -26,7 +26,8 @@ def add_parser(commands: calls.Commands) -> None:
     parser.set_defaults(run=_run)
 
 
-def _run(args: argparse.Namespace, terminal: Terminal) -> None:
+@calls.writing_files
+def _run(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     meshes = calls.open_meshes(args)
     active = bpy.context.view_layer.objects.active
     with acting_on(meshes, active if active in meshes else None):
@@ -45,4 +46,4 @@ def _run(args: argparse.Namespace, terminal: Terminal) -> None:
         calls.call("export_recipe", filepath=str(args.save_recipe.absolute()))
     if args.save_masks:
         warnings += calls.call("export_masks", meshes, head, directory=str(args.save_masks.absolute()))["warnings"]
-    calls.deliver(args, {**report, "warnings": warnings + report["warnings"]}, terminal)
+    return calls.deliver(args, {**report, "warnings": warnings + report["warnings"]}, terminal)

@@ -15,6 +15,7 @@ _HAIRLINE_ABOVE_LIDS = 42.0
 _EAR_DEPTH, _BEHIND_BROWS = 85.0, 55.0
 _FACE_REACH = 85.0
 _LIES_CLOSE = 5.5
+_HOVERS = 8.0
 
 
 def follower_pieces(found: Pieces, free: Bools, skin: Sheet, edges: SurfacePoints, landmarks: Floats) -> Bools:
@@ -40,8 +41,10 @@ def follower_pieces(found: Pieces, free: Bools, skin: Sheet, edges: SurfacePoint
     # Spectacles touch the nose and the ears, but most of them stands off the face. Only lashes and beards do that too.
     # Hair at the temples lies as close as brows do, but runs back over the ears.
     lies_close = (found.mean(gaps) < _LIES_CLOSE) & ((high[:, 2] < 0) | (high[:, 1] < _BEHIND_BROWS))
+    # Brow cards are often lifted clear of the skin, but unlike spectacles and fringes they keep to it all over.
+    hovers = (-found.least(-gaps) < _HOVERS) & (low[:, 2] > 0) & (high[:, 1] < _BEHIND_BROWS)
     gaps[rows] = cKDTree(edges.of(skin.vertices)).query(found.mesh.vertices[rows])[0]
     lashes = (found.least(gaps) < _ROOTED) & (high[:, 0] - low[:, 0] < EYE_DISTANCE) & (high[:, 1] < _EAR_DEPTH / 2)
     beard = (low[:, 1] < chin[1] + 45) & (low[:, 2] < nose[2] - 10) & (high[:, 2] > chin[2] - 25)
     beard &= below_eyes | (low[:, 2] < chin[2] + 10)
-    return on_face & rooted & (lies_close | lashes | beard)
+    return on_face & (hovers | (rooted & (lies_close | lashes | beard)))

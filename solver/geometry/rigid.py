@@ -28,3 +28,17 @@ def best_sphere(points: Floats, weights: Floats) -> tuple[Floats, float]:
     system = np.c_[2 * local, np.ones(len(local))] * root[:, None]
     solution = np.linalg.lstsq(system, dot(local, local) * root, rcond=None)[0]
     return middle + solution[:3], float(np.sqrt(solution[3] + solution[:3] @ solution[:3]))
+
+
+def best_affine(source: Floats, target: Floats) -> Floats | None:
+    """The (4, 4) that takes points (n, 3) closest to others; None if they lie in a plane, which leaves it open."""
+    centres = source.mean(0, dtype=float), target.mean(0, dtype=float)
+    linear, _, rank, _ = np.linalg.lstsq(source - centres[0], target - centres[1], rcond=1e-6)
+    matrix = np.eye(4)
+    matrix[:3] = np.c_[linear.T, centres[1] - centres[0] @ linear]
+    return matrix if rank == 3 else None
+
+
+def misfit(moved: Floats, target: Floats) -> float:
+    """The distance between two sets of points, as a share of the second's size."""
+    return float(np.linalg.norm(moved - target) / (np.linalg.norm(target - target.mean(0, dtype=float)) + 1e-30))

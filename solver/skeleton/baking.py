@@ -1,12 +1,13 @@
 """Shape keys, and their animation, as poses of a skin."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from ..arrays import TINY, Bools, Floats, Ints, norm, smoothstep
+from ..arrays import TINY, Bools, Floats, Ints, dot, norm, smoothstep
 from ..errors import FacewrightError
 from ..geometry.mesh import vertex_areas
 from ..head import Head, Shapes
@@ -20,6 +21,8 @@ from .skin import Goal, Skin
 # A vertex counts as still if no key moves it by this share of the largest motion.
 _STILL = 0.01
 _MOST_RIGID_PARTS = 8
+# A key is the face's if this share of its motion is near the known expressions', in diagonals of the box around those.
+_ON_THE_FACE, _FACE_REACH = 0.8, 0.7
 # Every frame of a take gets the same steps, so that its pose is a smooth function of the sliders.
 _TAKE_ITERATIONS, _TAKE_PULL = 6, 0.03
 _FRAMES_AT_ONCE = 128
@@ -72,7 +75,8 @@ def bake(
 ) -> Steps[Baked]:
     """`shapes` are keys of the head at rest. Unless the free bones were `chosen`, those of the body are held still."""
     yield Progress("Finding the face's bones", 0)
-    rig = skin.rig if chosen else skin.rig.holding(_body_bones(skin, head.triangles, shapes))
+    body = body_bones(replace(head, vertices=skin.vertices), skin.weights, skin.rig.parents, shapes)
+    rig = skin.rig if chosen else skin.rig.holding(body)
     skin = skin.with_locks(_rigid_where_needed(rig, skin, head.triangles, shapes))
     if not (skin.weights[shapes.rows] @ lineage(rig.parents)[:, useful_bones(skin)].any(1)).any():
         raise FacewrightError(
@@ -92,6 +96,18 @@ def bake(
     return Baked(skin, shapes, values, goal, solved, take)
 
 
+def off_the_face(vertices: Floats, shapes: Shapes, facial: Collection[str]) -> list[str]:
+    """The keys that act mostly outside the space around the `facial` ones, as a muscle's or a body shape's does."""
+    energies, points = dot(shapes.deltas, shapes.deltas), vertices[shapes.rows]
+    moved = points[energies[np.isin(shapes.names, list(facial))].any(0)]
+    if not len(moved):
+        return []
+    low, high = moved.min(0), moved.max(0)
+    inside = norm(points - (low + high) / 2) < _FACE_REACH * norm(high - low)
+    away = energies[:, inside].sum(1) <= _ON_THE_FACE * energies.sum(1)
+    return [name for name, is_away in zip(shapes.names, away, strict=True) if is_away and name not in facial]
+
+
 def _rigid_where_needed(rig: Rig, skin: Skin, triangles: Ints, shapes: Shapes) -> Bools:
     """The rig's free axes, without scale on the bones that carry eyeballs or teeth."""
     moving = np.isin(triangles, shapes.rows).all(1)
@@ -103,11 +119,12 @@ def _rigid_where_needed(rig: Rig, skin: Skin, triangles: Ints, shapes: Shapes) -
     return free
 
 
-def _body_bones(skin: Skin, triangles: Ints, shapes: Shapes) -> Bools:
-    travel = np.zeros(len(skin.vertices))
+def body_bones(head: Head, weights: sparse.csr_matrix, parents: Ints, shapes: Shapes) -> Bools:
+    """The bones that carry the skull or the body, and those under which the keys move nothing."""
+    travel = np.zeros(len(head.vertices))
     travel[shapes.rows] = norm(shapes.deltas).max(0)
-    areas, below = vertex_areas(skin.vertices, triangles) + TINY, lineage(skin.rig.parents)
-    held, moved = skin.weights.T @ areas, skin.weights.T @ (areas * (travel > _STILL * travel.max()))
+    areas, below = vertex_areas(head.vertices, head.triangles) + TINY, lineage(parents)
+    held, moved = weights.T @ areas, weights.T @ (areas * (travel > _STILL * travel.max()))
     idle = below.T @ moved <= 0.02 * (below.T @ held)
     trunk = (moved < 0.5 * held) & ((below.T @ moved > moved) | (held - moved > 0.25 * moved.sum()))
     return idle | below[trunk].any(0)

@@ -96,3 +96,18 @@ def mixed_poses(start: Floats, end: Floats, amounts: Floats) -> Floats:
     shares = [part * np.sinc(part * angle) for part in (1 - amounts, amounts)]
     poses[..., ROTATION] = unit(shares[0] * a + shares[1] * b)
     return poses
+
+
+def poses_at(poses: Floats, frames: Floats, moments: Floats) -> Floats:
+    """Poses (frames, bones, 10) at other moments, as straight curves play them."""
+    if np.array_equal(frames, moments):
+        return poses
+    place = np.interp(moments, frames, np.arange(len(frames)))
+    before, after, share = poses[np.floor(place).astype(int)], poses[np.ceil(place).astype(int)], place % 1
+    after[..., ROTATION] *= np.where(dot(before[..., ROTATION], after[..., ROTATION]) < 0, -1, 1)[..., None]
+    return before + share[:, None, None] * (after - before)
+
+
+def stacked_poses(under: Floats, base: Floats, over: Floats) -> Floats:
+    """The motion of `over` from the `base` pose, carried along by `under`."""
+    return pose_channels(pose_matrices(under) @ np.linalg.inv(pose_matrices(base)) @ pose_matrices(over))

@@ -33,6 +33,7 @@ class Host:
     parents: Ints
     weights: sparse.csr_matrix  # (n, bones), not normalised
     present: Ints  # for each bone of the skeleton, the host's bone that it is, or -1; the first is the head bone
+    ours: Bools  # the host's bones that Facewright made
 
     @cached_property
     def face_bones(self) -> Bools:
@@ -43,7 +44,6 @@ class Host:
 class Graft(NamedTuple):
     weights: sparse.csr_matrix  # (n, the skeleton's bones and then `taken`)
     taken: Ints  # the host's face bones that gave up weight
-    followers: dict[int, int]  # the host's face bones that do the job of a new one, and that one
     held: float  # the share of the face that stays with the host's face bones
 
 
@@ -60,9 +60,8 @@ def graft(skeleton: Skeleton, host: Host, how: Attachment, key_bones: Mapping[st
     shared = limited(shared, slots, led_by(skeleton.parents, key_bones.values()))
     taken = np.flatnonzero(host.face_bones & ((pooled > 0).getnnz(0) > 0))
     weights = sparse.hstack([shared + left[:, host.present.clip(0)] @ sparse.diags(1.0 * ~new), left[:, taken]], "csr")
-    leaders = [bone for bone in key_bones.values() if new[bone] and not how.take_face_weights]
     held = ((on_face - pooled) @ host.face_bones).sum() / (on_face.sum() + TINY)
-    return Graft(weights, taken, _followers(skeleton, host, leaders), held)
+    return Graft(weights, taken, held)
 
 
 def _shared_out(
@@ -84,12 +83,13 @@ def _shared_out(
     return shared
 
 
-def _followers(skeleton: Skeleton, host: Host, leaders: list[int]) -> dict[int, int]:
+def followers_of(skeleton: Skeleton, host: Host, leaders: list[int]) -> dict[int, int]:
+    """The artist's face bones that do the job of one of these bones of the skeleton, and that one."""
     theirs = normalised(host.weights) @ sparse.csr_matrix(lineage(host.parents), dtype=float)
     sizes, found = np.sqrt(totals(theirs.power(2).T)), {}
     for leader in leaders:
         ours = skeleton.weights @ led_by(skeleton.parents, [leader])
-        likeness = host.face_bones * (theirs.T @ ours) / (sizes * np.sqrt(ours @ ours) + TINY)
+        likeness = (host.face_bones & ~host.ours) * (theirs.T @ ours) / (sizes * np.sqrt(ours @ ours) + TINY)
         if likeness.max() > _SAME_JOB:
             found[int(likeness.argmax())] = leader
     return found

@@ -43,7 +43,7 @@ def plan_keys(available: Sequence[str], wanted: Sequence[Mix], with_derived: boo
         lacking = [key for key in mix.sliders if key not in available]
         if mix.name in available:
             plan.copies[mix.name] = mix.name
-        elif list(mix.sliders.values()) == [1] and present and not mix.seals_lips:
+        elif mix.is_copy and present:
             plan.copies[mix.name] = next(iter(present))
         elif sum(present.values()) >= 0.75 * sum(mix.sliders.values()) and not set(lacking) & PLAYED_OVER.keys():
             plan.mixes.append(Mix(mix.name, present, mix.seals_lips))

@@ -19,6 +19,10 @@ class Mix:
     sliders: Mapping[str, float]
     seals_lips: bool = False
 
+    @property
+    def is_copy(self) -> bool:
+        return list(self.sliders.values()) == [1] and not self.seals_lips
+
 
 def key_values(names: Sequence[str], sliders: Mapping[str, float]) -> Floats:
     """The value of every key, in-betweens and correctives too, as the drivers set them for these sliders."""

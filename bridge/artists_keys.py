@@ -1,0 +1,33 @@
+"""The keys that a rig will leave as they are, because the artist made or changed them."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from bpy.types import Object
+
+from ..solver.head import Head, Shapes
+from ..solver.names import driving_keys
+from ..solver.spelling import arkit_name
+from .key_record import TRANSFER_STEP, read_record
+from .keys import read_shapes, sort_keys
+from .meshes import mesh_of
+from .spellings import Spellings
+
+
+class ArtistsKeys(NamedTuple):
+    shapes: Shapes  # under their plain names, in world space
+    spans: dict[str, list[slice]]  # by plain name, the vertices of the objects on which the key stays
+    spellings: Spellings
+
+
+def read_artists_keys(head: Head, objects: Sequence[Object], wanted: Collection[str], replace: bool) -> ArtistsKeys:
+    """Those that are `wanted`, are ARKit's, or were written by Facewright. Others are not in the way."""
+    spellings = Spellings(objects)
+    spans: dict[str, list[slice]] = {}
+    for obj, (_, span) in zip(objects, head.spans(), strict=True):
+        record = read_record(mesh_of(obj))
+        for name in sort_keys(obj, [TRANSFER_STEP], replace)[0][1:]:
+            plain = spellings.plain(obj.name, name)
+            if not driving_keys(plain) and (plain in wanted or name in record or arkit_name(plain) == plain):
+                spans.setdefault(plain, []).append(span)
+    return ArtistsKeys(read_shapes(head, spans, spellings), spans, spellings)
