@@ -8,7 +8,7 @@ from bpy.types import Object
 from ..solver.head import Head, Shapes
 from ..solver.names import driving_keys
 from ..solver.spelling import arkit_name
-from .key_record import TRANSFER_STEP, read_record
+from .key_record import TRANSFER_STEP, Verdicts, read_record
 from .keys import read_shapes, sort_keys
 from .meshes import mesh_of
 from .spellings import Spellings
@@ -24,9 +24,10 @@ def read_artists_keys(head: Head, objects: Sequence[Object], wanted: Collection[
     """Those that are `wanted`, are ARKit's, or were written by Facewright. Others are not in the way."""
     spellings = Spellings(objects)
     spans: dict[str, list[slice]] = {}
+    known: Verdicts = {}
     for obj, (_, span) in zip(objects, head.spans(), strict=True):
         record = read_record(mesh_of(obj))
-        for name in sort_keys(obj, [TRANSFER_STEP], replace)[0][1:]:
+        for name in sort_keys(obj, [TRANSFER_STEP], replace, known)[0][1:]:
             plain = spellings.plain(obj.name, name)
             if not driving_keys(plain) and (plain in wanted or name in record or arkit_name(plain) == plain):
                 spans.setdefault(plain, []).append(span)

@@ -80,8 +80,9 @@ def _extend(
         {*old_names, *_group_names(objects), *(metarig.data.bones.keys() if metarig else ())},
     )
     missing = new | np.isin(skeleton.names, lost)
-    wanted = [(rigify.DEFORM if metarig else "") + name for name in np.array(skeleton.names)[missing].tolist()]
-    added = new_bones.unused_names(wanted, taken_names - set(lost))
+    wanted, taken_names = np.array(skeleton.names)[missing].tolist(), taken_names - set(lost)
+    controls = rigify.control_names(wanted, taken_names) if metarig else []
+    added = [rigify.DEFORM + name for name in controls] or new_bones.unused_names(wanted, taken_names)
     fresh = iter(added)
     names = [next(fresh) if absent else old_names[row] for row, absent in zip(host.present, missing, strict=True)]
     plan = graft(skeleton, host, how, key_bones) if new.any() else None
@@ -109,9 +110,7 @@ def _extend(
     for group in (group for obj in objects for group in obj.vertex_groups if group.name in lost):
         group.name = names[skeleton.names.index(group.name)]
     if metarig and added:
-        rows = [row for row in key_bones.values() if missing[row]]
-        controls = new_bones.unused_names([skeleton.names[row] for row in rows], taken_names - set(lost))
-        rigify.add_controls(armature, dict(zip((names[row] for row in rows), controls, strict=True)))
+        rigify.add_controls(armature, dict(zip(added, controls, strict=True)))
         added = [*added, *controls]
         rigify.copy_to_metarig(armature, metarig, added)
         warnings.append(f'Added the bones to "{metarig.name}" too, so that Rigify generates them again')

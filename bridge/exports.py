@@ -34,7 +34,9 @@ from .stand_ins import exportable_meshes
 from .visibility import change, reveal, shown_objects
 
 _GLTF_OPTIONS = {
-    **dict.fromkeys(("use_active_scene", "export_extras", "export_cameras", "export_lights"), True),
+    **dict.fromkeys(
+        ("use_active_scene", "export_extras", "export_attributes", "export_cameras", "export_lights"), True
+    ),
     **dict.fromkeys(("export_animations", "export_morph_normal", "export_rest_position_armature"), False),
     "export_current_frame": True,
     "export_all_influences": True,  # by default, a vertex would lose all but four of its bones
@@ -192,9 +194,10 @@ def _export(path: Path, scratch: Path, objects: Sequence[Object], exporter: str,
 
 
 def _write_glb(path: Path, scratch: Path, objects: Sequence[Object], stage: Stage, made: Iterator[Clip]) -> None:
-    _export(path, scratch, objects, "gltf", _GLTF_OPTIONS)
+    kept = json.loads(bpy.context.scene.get(REMARKS, "{}"))
+    _export(path, scratch, objects, "gltf", {**_GLTF_OPTIONS, "export_tangents": kept.get("tangents", False)})
     glb = Glb(scratch.read_bytes())
-    finish_glb(glb, stage, made, json.loads(bpy.context.scene.get(REMARKS, "{}")), _is_private)
+    finish_glb(glb, stage, made, kept, _is_private)
     scratch.write_bytes(glb.content())
 
 

@@ -64,6 +64,7 @@ class _Scene:
         self._by_id = {obj.props[0]: obj for obj in self.objects.elems}
         self._ids = (number for number in count(1) if number not in self._by_id)
         self._first_new = len(self.objects.elems)
+        self._rests: dict[tuple[Joint, str], Floats] = {}
         self._attached: dict[int, list[Element]] = {}
         for link in self._links.elems:
             self._attached.setdefault(link.props[2], []).append(self._by_id.get(link.props[1]) or element(b""))
@@ -145,7 +146,10 @@ class _Scene:
                     yield channels[name], b"DeformPercent", "DeformPercent", {b"d|DeformPercent": 100 * values}
 
     def _resting(self, node: Node, name: str) -> Floats:
-        return _in_file_terms(name, node.poses(self._stage.rest)[:, PROPERTIES[name]], np.zeros(3))[0]
+        if (node.joint, name) not in self._rests:
+            pose = node.poses(self._stage.rest)[:, PROPERTIES[name]]
+            self._rests[node.joint, name] = _in_file_terms(name, pose, np.zeros(3))[0]
+        return self._rests[node.joint, name]
 
     def _parts(self, owner: Element, kind: bytes, name: bytes = b"Deformer") -> list[Element]:
         return [part for part in self._attached.get(owner.props[0], ()) if part.id == name and part.props[2] == kind]

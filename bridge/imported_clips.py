@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
+from ..formats.gltf_pointers import EXTENSION, read_pointers
 from .actions import CLIP, action_of, all_curves, clip_of, read_curve
 from .character import keys_of
 from .new_bones import editing
@@ -17,6 +19,18 @@ def name_gltf_clips(names: Sequence[str]) -> None:
     for action in (action for action in bpy.data.actions if action.name not in names):
         if len(longer := [name for name in names if name.startswith(action.name)]) == 1:
             action[CLIP] = longer[0]
+
+
+def pointer_curves(path: Path, gltf: dict[str, Any]) -> list[dict[str, Any]]:
+    """Blender's exporter writes those only in modes that lose the clips."""
+    from io_scene_gltf2.io.imp.gltf2_io_binary import BinaryData
+    from io_scene_gltf2.io.imp.gltf2_io_gltf import glTFImporter
+
+    if EXTENSION not in gltf.get("extensionsUsed", ()):
+        return []
+    source = glTFImporter(str(path.absolute()), {"import_user_extensions": []})
+    source.read()
+    return list(read_pointers(gltf, lambda index: BinaryData.decode_accessor(source, index)))
 
 
 def mend_skinned_nodes(gltf: dict[str, Any]) -> None:

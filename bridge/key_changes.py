@@ -11,7 +11,7 @@ from ..solver.head import Head, Shapes
 from ..solver.names import driving_keys
 from .character import distinct_keys
 from .drivers import link_keys
-from .key_record import ARTISTS, REFINE_STEP, TRANSFER_STEP, read_record, recording, untouched_keys
+from .key_record import ARTISTS, REFINE_STEP, TRANSFER_STEP, Verdicts, read_record, recording, untouched_keys
 from .keys import require_writable
 from .meshes import coordinates, mesh_of, objects_of, unshare, world_matrix
 from .spellings import Spellings
@@ -24,9 +24,9 @@ def strengths_of(main: Object) -> dict[str, float]:
     return {name: record.get(name, ARTISTS).strength for name in names}
 
 
-def edited_keys(obj: Object, among: Collection[str]) -> set[str]:
+def edited_keys(obj: Object, among: Collection[str], known: Verdicts | None = None) -> set[str]:
     """Those of the object's keys `among` these that a hand or a scan has shaped."""
-    ours = {name for name, step in untouched_keys(mesh_of(obj), among).items() if step in _REPLACEABLE}
+    ours = {name for name, step in untouched_keys(mesh_of(obj), among, known).items() if step in _REPLACEABLE}
     return set(among).intersection(obj.data.shape_keys.key_blocks.keys()) - ours
 
 

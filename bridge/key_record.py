@@ -26,6 +26,8 @@ TRANSFER_STEP, LEVEL_STEP, BONES_STEP = "transfer", "level", "bones"
 # Keys that the artist's tools have changed. Rig Face keeps them, as it keeps sculpted ones.
 REFINE_STEP = "refine"
 
+Verdicts = dict[tuple[str, int, frozenset[Mesh]], bool]  # by key, stamp and the meshes that have that stamp
+
 
 class Entry(NamedTuple):
     step: str
@@ -71,18 +73,29 @@ class Record:
 
 @contextmanager
 def recording(mesh: Mesh) -> Iterator[Record]:
-    """Change keys inside. What the artist did since the last time is settled first, while it can still be told."""
-    if not _is_current(mesh):
-        # Pieces that were separated can only be judged together, so all get their own records now.
-        others = [piece.mesh for number in distinct(stamps_of(mesh)) - {0} for piece in _pieces(mesh, number)]
-        found = {each: (read_record(each), untouched_keys(each)) for each in (mesh, *others) if each.is_editable}
-        for each, (entries, untouched) in found.items():
-            record = Record(each, {name: entry._replace(fingerprint="") for name, entry in entries.items()})
-            for name, step in untouched.items():
-                record.note(each.shape_keys.key_blocks[name], step)
-            record.save()
+    """Change keys inside."""
+    settle(mesh)
     yield (record := Record(mesh, read_record(mesh)))
     record.save()
+
+
+def settle(mesh: Mesh) -> None:
+    """Bring the record up to date with what the artist has done to the mesh, while that can still be told."""
+    if _is_current(mesh):
+        return
+    # Pieces that were separated can only be judged together, so all get their own records now.
+    together, numbers = [mesh], {0}
+    for own in together:
+        for number in distinct(stamps_of(own)) - numbers:
+            numbers.add(number)
+            together += [piece.mesh for piece in _pieces(own, number) if piece.mesh not in together]
+    known: Verdicts = {}
+    found = {own: (read_record(own), untouched_keys(own, None, known)) for own in together if own.is_editable}
+    for own, (entries, untouched) in found.items():
+        record = Record(own, {name: entry._replace(fingerprint="") for name, entry in entries.items()})
+        for name, step in untouched.items():
+            record.note(own.shape_keys.key_blocks[name], step)
+        record.save()
 
 
 def has_record(mesh: Mesh) -> bool:
@@ -101,8 +114,11 @@ def read_record(mesh: Mesh) -> dict[str, Entry]:
     return {name: entry for name, entry in entries.items() if name in mesh.shape_keys.key_blocks}
 
 
-def untouched_keys(mesh: Mesh, among: Container[str] | None = None) -> dict[str, str]:
-    """The step that wrote each key which is still as Facewright left it."""
+def untouched_keys(mesh: Mesh, among: Container[str] | None = None, known: Verdicts | None = None) -> dict[str, str]:
+    """The step that wrote each key which is still as Facewright left it.
+
+    Asking of many meshes with one `known` spares judging the pieces of a separated mesh again for each.
+    """
     entries = {name: entry for name, entry in read_record(mesh).items() if among is None or name in among}
     blocks = mesh.shape_keys.key_blocks if entries else {}
     verdicts = {name: fingerprints.matches_exactly(blocks[name], entry.fingerprint) for name, entry in entries.items()}
@@ -111,14 +127,17 @@ def untouched_keys(mesh: Mesh, among: Container[str] | None = None) -> dict[str,
         verdicts |= {name: fingerprints.matches_format_1(blocks[name], entries[name].fingerprint) for name in unsure}
     elif unsure:
         parts = [(_stamped_record(mesh, number), _pieces(mesh, number)) for number in distinct(stamps_of(mesh))]
-        verdicts |= {name: all(_is_carried_along(name, *part) for part in parts) for name in unsure}
+        known = {} if known is None else known
+        verdicts |= {name: all(_is_carried_along(name, *part, known) for part in parts) for name in unsure}
     return {name: entry.step for name, entry in entries.items() if verdicts[name]}
 
 
-def _is_carried_along(name: str, record: dict[str, Any], pieces: list[Piece]) -> bool:
-    if name in record["keys"]:
-        return fingerprints.matches_sums(pieces, name, Entry(*record["keys"][name]).fingerprint)
-    return bool(np.abs(pieces[0].offsets(name)).max() <= pieces[0].rounding[0])
+def _is_carried_along(name: str, record: dict[str, Any], pieces: list[Piece], known: Verdicts) -> bool:
+    if name not in record["keys"]:
+        return bool(np.abs(pieces[0].offsets(name)).max() <= pieces[0].rounding[0])
+    if (asked := (name, record["stamp"], frozenset(piece.mesh for piece in pieces))) not in known:
+        known[asked] = fingerprints.matches_sums(pieces, name, Entry(*record["keys"][name]).fingerprint)
+    return known[asked]
 
 
 def _pieces(mesh: Mesh, number: int) -> list[Piece]:

@@ -11,7 +11,7 @@ from ..solver.errors import FacewrightError
 from ..solver.head import Head, Shapes
 from ..solver.names import driving_keys
 from .drivers import link_keys
-from .key_record import read_record, recording, untouched_keys
+from .key_record import Verdicts, read_record, recording, settle, untouched_keys
 from .meshes import coordinates, mesh_of, neutral, objects_of, require_finite, require_local, unshare, world_matrix
 from .spellings import PLAIN, Spellings
 
@@ -72,6 +72,7 @@ def write_shapes(
     for obj, own in work:
         if unshare(obj):
             written.warnings.append(f'"{obj.name}" shared its mesh, and now has a copy with keys of its own')
+        settle(mesh_of(obj))
         theirs, ours = sort_keys(obj, {step, *replaces}, replace_edited)
         kept = [name for name in theirs if name in own.names]
         # An in-between or a corrective only fits the key that it was made with.
@@ -123,12 +124,14 @@ def require_writable(obj: Object) -> None:
         raise FacewrightError(f'"{obj.name}" is scaled to zero on an axis: give it a real scale')
 
 
-def sort_keys(obj: Object, steps: Collection[str], replace_edited: bool) -> tuple[list[str], set[str]]:
+def sort_keys(
+    obj: Object, steps: Collection[str], replace_edited: bool, known: Verdicts | None = None
+) -> tuple[list[str], set[str]]:
     """The object's keys that must not be overwritten, and those that are as one of these steps left them."""
     if not obj.data.shape_keys:
         return [], set()
     blocks = obj.data.shape_keys.key_blocks
-    ours = {name for name, step in untouched_keys(mesh_of(obj)).items() if step in steps}
+    ours = {name for name, step in untouched_keys(mesh_of(obj), None, known).items() if step in steps}
     # Changing a key also changes every key that is relative to it.
     bases = {blocks[0].name, *(key.relative_key.name for key in blocks)}
     return [key.name for key in blocks if key.name in bases or not (replace_edited or key.name in ours)], ours

@@ -1,6 +1,6 @@
 """Face bones on a rig that Rigify generates. Re-Generate deletes every bone that its metarig does not have."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
 import addon_utils
@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Object
 
 from .armatures import ROLE
-from .new_bones import editing, face_collection
+from .new_bones import editing, face_collection, unused_names
 
 # Rigify lets only the bones with this prefix deform.
 DEFORM = "DEF-"
@@ -25,6 +25,12 @@ def metarig_of(armature: Object) -> Iterator[Object | None]:
         yield next((obj for obj in metarigs if obj.is_editable and obj.data.is_editable), None)
 
 
+def control_names(wanted: Sequence[str], taken: Collection[str]) -> list[str]:
+    """Free names, also after the deforming prefix. Rigify's own face has a `jaw`, and numbers its chains."""
+    used = {*taken, *(name.removeprefix(DEFORM) for name in taken)}
+    return unused_names([f"face_{name}" if name in used else name for name in wanted], used)
+
+
 def control_of(armature: Object, name: str) -> str:
     """The bone that an animator turns to move this one."""
     bone = armature.data.bones[name]
@@ -32,7 +38,7 @@ def control_of(armature: Object, name: str) -> str:
 
 
 def add_controls(armature: Object, controls: Mapping[str, str]) -> None:
-    """Put a control above each of these deforming bones, which Rigify hides."""
+    """Put a control above each of these deforming bones, which Rigify hides and locks."""
     with editing(armature):
         bones = armature.data.edit_bones
         for name, control_name in controls.items():

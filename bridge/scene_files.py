@@ -55,8 +55,9 @@ def _open_gltf(path: Path) -> None:
     scene, gltf = bpy.context.scene, read_gltf_json(path)
     assert scene
     with suppress(LookupError, TypeError):  # the importer says what is wrong with such a file
-        scene.render.fps, scene[REMARKS] = sample_rate(gltf) or scene.render.fps, json.dumps(remarks(gltf))
+        scene.render.fps = sample_rate(gltf) or scene.render.fps
     import_objects(path)
+    scene[REMARKS] = json.dumps({**remarks(gltf), "pointers": imported_clips.pointer_curves(path, gltf)})
     if bpy.data.actions:
         imported_clips.name_gltf_clips([clip.get("name", "") for clip in gltf.get("animations", ())])
         imported_clips.mend_skinned_nodes(gltf)

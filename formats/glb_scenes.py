@@ -10,6 +10,7 @@ from ..solver.arrays import Floats
 from ..solver.clips import PROPERTIES, STILL_WEIGHT, Clip, Node, Stage
 from ..solver.geometry.normals import ShadingNormals
 from .glb import Glb, Json
+from .gltf_pointers import add_pointers
 
 Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
 _TRIANGLES = 4
@@ -29,10 +30,13 @@ def sample_rate(gltf: Json) -> int | None:
 
 
 def remarks(gltf: Json) -> Json:
-    """What Blender's importer drops, and an export puts back: licences and extras, and the order of the clips."""
+    """What Blender's importer drops, and an export puts back: licences, extras, tangents, the order of the clips."""
     return {
-        "asset": {name: gltf["asset"][name] for name in ("copyright", "extras") if name in gltf["asset"]},
+        "asset": {name: gltf["asset"][name] for name in ("copyright", "extras") if name in gltf.get("asset", ())},
         "extras": gltf.get("extras"),
+        "tangents": any(
+            "TANGENT" in part["attributes"] for mesh in gltf.get("meshes", ()) for part in mesh.get("primitives", ())
+        ),
         "clips": {clip.get("name", ""): clip.get("extras") for clip in gltf.get("animations", ())},
     }
 
@@ -50,6 +54,7 @@ def finish_glb(glb: Glb, stage: Stage, clips: Iterable[Clip], kept: Json, is_pri
     animations = [made for clip in clips if (made := _animation(glb, nodes, clip))["channels"]]
     for owner in (each for kind in ("scenes", "nodes", "meshes", "materials") for each in glb.json.get(kind, ())):
         _set(owner, "extras", {name: value for name, value in owner.get("extras", {}).items() if not is_private(name)})
+    add_pointers(glb, animations, kept.get("pointers", []))
     order = list(kept.get("clips", ()))
     animations[1:] = sorted(animations[1:], key=lambda made: [*order, made["name"]].index(made["name"]))
     for made in animations:

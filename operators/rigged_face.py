@@ -91,8 +91,9 @@ class RefineOperator(CharacterOperator):
         spellings = Spellings(objects)
         know_head, shapes = read_anatomy_job(objects), read_shapes(read_head(objects), None, spellings)
         edited: dict[str, list[str]] = {}
+        verdicts: dict[Any, bool] = {}
         for obj in objects:
-            for name in sorted(edited_keys(obj, keys_of(obj).key_blocks.keys()[1:])):
+            for name in sorted(edited_keys(obj, keys_of(obj).key_blocks.keys()[1:], verdicts)):
                 edited.setdefault(spellings.plain(obj.name, name), []).append(obj.name)
         main_name = main.name
         strengths = {spellings.plain(main_name, name): strength for name, strength in strengths_of(main).items()}

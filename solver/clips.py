@@ -125,6 +125,8 @@ class Stage:
 
 def _decomposed(matrices: Floats) -> Floats:
     """Like `pose_channels`, for matrices that may be scaled to zero."""
+    if len(matrices) > 1 and np.ptp(matrices, axis=0).max() < _STILL / 10:
+        return np.repeat(_decomposed(matrices[:1]), len(matrices), axis=0)
     sizes = norm(matrices[:, :3, :3].swapaxes(1, 2))
     flat = np.abs(np.linalg.det(matrices)) <= 1e-6 * sizes.prod(1)
     upright = matrices.copy()

@@ -249,8 +249,7 @@ def test_everyday_edits_leave_keys_unedited_and_hide_no_sculpt(scene, edits, scu
     keyed = [obj for obj in meshes() if obj.data.shape_keys]
     edited = {name for obj in keyed for name in blocks(obj.name).keys()[1:] if name not in untouched_keys(obj.data)}
     assert edited == ({"mouthSmileLeft"} if sculpted else set())
-    if separate not in edits:
-        assert {name for names in rig()["kept"].values() for name in names} == edited
+    assert {name for names in rig()["kept"].values() for name in names} == edited
 
 
 @pytest.mark.parametrize("edit", [apply_transforms, join, separate])

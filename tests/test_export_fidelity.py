@@ -340,3 +340,23 @@ def test_morph_normals_are_blenders_and_cost_nothing_where_nothing_moves(scene, 
             stored += glb.json["accessors"][part["targets"][index]["NORMAL"]]["sparse"]["count"]
         assert np.percentile(misses, 99) < 0.03
         assert stored < 1.5 * (coordinates(blocks()[name].points) != rest).any(1).sum()
+
+
+def test_a_glb_keeps_the_animation_of_its_materials(scene, tmp_path):
+    add_head()
+    glb, source, result = Glb(export(tmp_path / "a.glb").read_bytes()), tmp_path / "in.glb", tmp_path / "out.glb"
+    name, colours = glb.json["materials"][1]["name"], np.array([[1, 0, 0, 1], [0, 0, 1, 1]])
+    pointer = {"KHR_animation_pointer": {"pointer": "/materials/1/pbrMetallicRoughness/baseColorFactor"}}
+    sampler = {"input": glb.add(np.array([[0], [2]]), min=[0], max=[2]), "output": glb.add(colours)}
+    channel = {"sampler": 0, "target": {"path": "pointer", "extensions": pointer}}
+    glb.json["animations"] = [{"name": "Blush", "channels": [channel], "samplers": [sampler]}]
+    glb.json["extensionsUsed"] = ["KHR_animation_pointer"]
+    source.write_bytes(glb.content())
+    open_scene(source)
+    bpy.data.objects.remove(bpy.data.objects["Brows"])  # so that the materials are numbered anew
+    save_scene(result)
+    glb = Glb(result.read_bytes())
+    (clip,) = glb.json["animations"]
+    _, _, index, *path = clip["channels"][0]["target"]["extensions"]["KHR_animation_pointer"]["pointer"].split("/")
+    assert (clip["name"], glb.json["materials"][int(index)]["name"], path[-1]) == ("Blush", name, "baseColorFactor")
+    assert np.array_equal(glb.array(clip["samplers"][0]["output"]), colours)

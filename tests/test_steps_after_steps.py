@@ -258,6 +258,9 @@ def test_face_bones_survive_rigifys_regeneration(rigified, enabled):
     armature = rigified()
     assert far(travel("head") - nodding) < 0.01 and far(travel("jaw") - opening) < 0.01 and far(opening) > 15
     assert set(report["bones"]) <= set(armature.data.bones.keys()) and run("add_skeleton")["bones"] == []
+    rig("jawOpen, mouthSmileLeft")
+    baked = run("bake_bones")
+    assert len(baked["bones"]) > 10 and baked["error_after"] < 0.15 * baked["error_before"]
 
 
 def test_face_bones_that_are_gone_come_back_with_the_weights_that_they_had(armature):
