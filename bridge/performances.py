@@ -88,7 +88,9 @@ def play(
     """
     acting = expressions_of(meshes)
     armatures = _armatures_to_change(acting, turns)
-    owners = {keys: obj for keys, obj in distinct_keys(list(meshes)).items() if keys in tracks or _has_fixes(obj)}
+    owners = {
+        keys: obj for keys, obj in distinct_keys(list(meshes)).items() if keys in tracks or _is_acting(obj, acting[obj])
+    }
     for obj, owner in (*((obj, keys) for keys, obj in owners.items()), *((each, each) for each in armatures)):
         require_animatable(obj, owner)
     displaced = sorted({action.name for owner in (*owners, *armatures) if (action := action_of(owner))})
@@ -127,8 +129,9 @@ def _armatures_to_change(acting: Mapping[Object, list[ShapeKey]], turns: Iterabl
     return armatures
 
 
-def _has_fixes(obj: Object) -> bool:
-    return any(entry.step == BONES_STEP for entry in read_record(mesh_of(obj)).values())
+def _is_acting(obj: Object, expressions: list[ShapeKey]) -> bool:
+    paths = {key.path_from_id("value") for key in expressions}
+    return any(curve.data_path in paths for curve in playing_curves(keys_of(obj)))
 
 
 def _play_keys(keys: Key, name: str, expressions: list[ShapeKey], tracks: Tracks, everything: Tracks) -> Action | None:

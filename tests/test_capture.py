@@ -99,3 +99,10 @@ def test_the_command(scene, command, tmp_path, take):
     assert done.stdout == f"{tmp_path / 'out.blend'}: 2 expressions over 1.0 s, to frame 25\n", done.stderr
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "out.blend"))
     assert slider(bpy.data.objects["Skin"], "eyeBlinkRight", 13) == pytest.approx(0.2)
+
+
+def test_an_earlier_take_stops_on_a_mesh_that_the_new_one_has_no_column_for(scene, tmp_path):
+    eye = linked_rig(main=None)[0]
+    bpy.ops.facewright.import_capture(filepath=str(write_take(tmp_path / "a.csv", {"EyeLookInLeft": [1, 1]})))
+    bpy.ops.facewright.import_capture(filepath=str(write_take(tmp_path / "b.csv", {"JawOpen": [1, 1]})))
+    assert slider(eye, "eyeLookInLeft", 5) == 0
