@@ -51,7 +51,8 @@ def measure(shared: Path, terminal: Terminal) -> None:
         keys = main_mesh(bpy.context).data.shape_keys
     rows = rows_by_frame(take, bpy.context.scene)
     curves = {curve.data_path.split('"')[1]: curve for curve in playing_curves(keys)}
-    column = {name: name[0].upper() + name[1:] for name in curves}
+    crossed = {"mouthLeft": "mouthRight", "mouthRight": "mouthLeft", "jawLeft": "jawRight", "jawRight": "jawLeft"}
+    column = {name: name[0].upper() + crossed.get(name, name)[1:] for name in curves}
     errors = (abs(curves[name].evaluate(at) - min(float(rows[at][column[name]]), 1)) for at in rows for name in curves)
     terminal.result(f"{report['summary']}; {len(rows)} rows, largest error {max(errors):.1e}")
 

@@ -73,15 +73,20 @@ class Piece:
         key = self.mesh.shape_keys.key_blocks.get(name)
         return (coordinates(key.points) - coordinates(key.relative_key.points))[self.rows] if key else 0 * self.now
 
+    @cached_property
+    def _bins_and_weights(self) -> tuple[Ints, Floats]:
+        x, y, z = (self.then + np.float32(0)).view(np.uint32).T
+        hashes = x * np.uint32(0x9E3779B1) + y * np.uint32(0x85EBCA77) + z * np.uint32(0xC2B2AE3D)
+        hashes = ((hashes ^ (hashes >> 15)) * np.uint32(0x27D4EB2F) >> 20).astype(np.int32)
+        return hashes % _BINS, np.where(hashes // _BINS % 2, 1.0, -1.0) * self.corners
+
     def sums(self, offsets: Floats) -> tuple[Floats, float]:
         """(bins, 3), and the factor by which rounding each vertex can throw them off."""
-        moved = np.flatnonzero(offsets.any(1))
-        bits = np.ascontiguousarray(self.then[moved] + np.float32(0)).view(np.uint32)
-        hashes = (bits * np.array([0x9E3779B1, 0x85EBCA77, 0xC2B2AE3D], np.uint32)).sum(1, dtype=np.uint32)
-        hashes = ((hashes ^ (hashes >> 15)) * np.uint32(0x27D4EB2F) >> 20).astype(int)
-        weights = np.where(hashes // _BINS % 2, 1.0, -1.0) * self.corners[moved]
-        sums = [np.bincount(hashes % _BINS, weights * column, _BINS) for column in offsets[moved].T]
-        return np.array(sums).T, float(np.sqrt(weights @ weights + 1))
+        changed = offsets != 0
+        moved = np.flatnonzero(changed[:, 0] | changed[:, 1] | changed[:, 2])
+        bins, weights = (values[moved] for values in self._bins_and_weights)
+        sums = [np.bincount(bins, weights * column, _BINS) for column in offsets.take(moved, 0).T]
+        return np.array(sums).T, float(np.sqrt(np.square(weights).sum() + 1))
 
     @cached_property
     def rounding(self) -> tuple[float, float]:

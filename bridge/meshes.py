@@ -44,7 +44,8 @@ def world_matrix(obj: Object) -> Floats:
 
 def corner_vertices(mesh: Mesh) -> Ints:
     vertices = np.empty(len(mesh.loops), np.int32)
-    mesh.loops.foreach_get("vertex_index", vertices)
+    if len(vertices):
+        mesh.attributes[".corner_vert"].data.foreach_get("value", vertices)  # many times faster than `loops`
     return vertices
 
 
