@@ -7,6 +7,7 @@ import bpy
 from bpy.types import Context, Object, PoseBone
 
 from ..solver.errors import FacewrightError
+from .drivers import drivers_of
 
 # The constraint by which an artist's jaw or eye bone follows the one that Add Skeleton made for the same job.
 FOLLOW = "Facewright Follow"
@@ -74,8 +75,7 @@ def ordered_bones(armature: Object) -> tuple[list[PoseBone], list[int]]:
 
 def controlled_bones(armature: Object) -> set[str]:
     """The bones that constraints or drivers pose."""
-    drivers = armature.animation_data.drivers if armature.animation_data else ()
-    driven = {curve.data_path for curve in drivers if not curve.mute}
+    driven = {curve.data_path for curve in drivers_of(armature) if not curve.mute}
     controlled = set()
     for bone in armature.pose.bones:
         if any(bone.path_from_id(channel) in driven for channel in _CHANNELS):

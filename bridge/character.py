@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Key, Object, ShapeKey
 
-from .drivers import driver_of, is_own_driver
+from .drivers import driver_of, drivers_of, is_own_driver
 from .selection import selected_meshes
 
 
@@ -75,8 +75,7 @@ def linked_keys(keys: Key) -> list[str]:
 def followed_keys(obj: Object) -> Key | None:
     """The other mesh's keys that Facewright's drivers on this one read, even if that mesh has been deleted."""
     keys = keys_of(obj)
-    drivers = keys.animation_data.drivers if keys and keys.animation_data else ()
-    sources = (curve.driver.variables[0].targets[0].id for curve in drivers if is_own_driver(curve))
+    sources = (curve.driver.variables[0].targets[0].id for curve in drivers_of(keys) if is_own_driver(curve))
     return next((source for source in sources if isinstance(source, bpy.types.Key) and source != keys), None)
 
 
@@ -95,8 +94,7 @@ def _is_worn(keys: Any) -> bool:
 
 def _followed(obj: Object) -> Key | None:
     keys = keys_of(obj)
-    drivers = keys.animation_data.drivers if keys and keys.animation_data else ()
-    source = followed_keys(obj) or (keys if any(map(is_own_driver, drivers)) else None)
+    source = followed_keys(obj) or (keys if any(map(is_own_driver, drivers_of(keys))) else None)
     return source if source and _is_worn(source) else None
 
 

@@ -16,7 +16,7 @@ from ..solver.errors import FacewrightError
 from ..solver.regions import names_an_expression
 from .actions import action_of, clip_of, playing_strips, read_curve, slot_curves
 from .character import keys_of, slider_keys
-from .drivers import is_own_driver, key_at
+from .drivers import drivers_of, is_own_driver, key_at
 from .layers import SOLVED, read_bones
 from .visibility import change
 
@@ -62,7 +62,7 @@ def influences(objects: Iterable[ID | None]) -> list[Any]:
         if (block := waiting.pop()) is None or block in found or not hasattr(block, "animation_data"):
             continue
         found[block] = None
-        variables = [variable for curve in _drivers(block) for variable in curve.driver.variables]
+        variables = [variable for curve in _live_drivers(block) for variable in curve.driver.variables]
         waiting += [target.id for variable in variables for target in variable.targets]
         if isinstance(block, Object):
             constraints = [each for holder in (block, *getattr(block.pose, "bones", ())) for each in holder.constraints]
@@ -147,7 +147,7 @@ def timeline(name: str, parts: Sequence[Part], owners: Sequence[ID] = ()) -> Tim
     active = [curve for part in parts if owners and part.action == action_of(part.owner) for curve in part.curves]
     # A loop stays one cycle long, unless other animation plays beside it, and is then sampled through that anyway.
     noisy = any(modifier.type != "CYCLES" for curve in active for modifier in curve.modifiers)
-    if noisy or any(_is_timed(curve) for owner in owners for curve in _drivers(owner)):
+    if noisy or any(_is_timed(curve) for owner in owners for curve in _live_drivers(owner)):
         ends = [scene.frame_start, scene.frame_end]
     if not keyframes and not ends:
         return None
@@ -182,8 +182,8 @@ def _keyframes(curve: FCurve) -> Floats:
     return np.r_[frames, frames[1:][steps] - 5 * _SAME_MOMENT]
 
 
-def _drivers(owner: Any) -> list[FCurve]:
-    return [curve for curve in owner.animation_data.drivers if not curve.mute] if owner.animation_data else []
+def _live_drivers(owner: Any) -> list[FCurve]:
+    return [curve for curve in drivers_of(owner) if not curve.mute]
 
 
 def _is_timed(curve: FCurve) -> bool:

@@ -31,6 +31,10 @@ def link_keys(objects: Sequence[Object], main: str, names: Collection[str], desp
                 _link(key, sliders)
 
 
+def drivers_of(owner: Any) -> list[FCurve]:
+    return list(owner.animation_data.drivers) if owner and owner.animation_data else []
+
+
 def driver_of(key: ShapeKey) -> FCurve | None:
     animation = key.id_data.animation_data
     return animation.drivers.find(key.path_from_id("value")) if animation else None

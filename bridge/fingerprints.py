@@ -16,7 +16,7 @@ from bpy.types import Mesh, ShapeKey
 
 from ..solver.arrays import Floats, Ints, norm, transformed
 from ..solver.geometry.rigid import best_affine
-from .meshes import coordinates, corner_vertices, neutral
+from .meshes import coordinates, corner_vertices, neutral, unmasked_offsets
 
 STAMP, _PLACE = ".facewright_stamp", ".facewright_place"
 _BINS = 4
@@ -71,7 +71,7 @@ class Piece:
 
     def offsets(self, name: str) -> Floats:
         key = self.mesh.shape_keys.key_blocks.get(name)
-        return (coordinates(key.points) - coordinates(key.relative_key.points))[self.rows] if key else 0 * self.now
+        return unmasked_offsets(key)[self.rows] if key else 0 * self.now
 
     @cached_property
     def _bins_and_weights(self) -> tuple[Ints, Floats]:

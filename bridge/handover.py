@@ -10,7 +10,7 @@ from bpy.types import FCurve, Key, Object
 from ..solver.names import driving_keys
 from .actions import assign_action
 from .character import keys_of, orphans
-from .drivers import driver_of, driving_sliders, is_own_driver, key_at, link_keys
+from .drivers import driver_of, drivers_of, driving_sliders, is_own_driver, key_at, link_keys
 from .identity import identity_keys
 from .key_record import ARTISTS, LEVEL_STEP, REFINE_STEP, TRANSFER_STEP, read_record, recording
 from .keys import require_writable
@@ -139,4 +139,4 @@ def _set_steps(obj: Object, old: set[str], new: str) -> None:
 def _every_driver() -> Iterator[FCurve]:
     blocks = [block for kind in _DRIVEN_DATA for block in getattr(bpy.data, kind) if block.is_editable]
     for block in (*blocks, *filter(None, (getattr(block, "node_tree", None) for block in blocks))):
-        yield from block.animation_data.drivers if block.animation_data else ()
+        yield from drivers_of(block)

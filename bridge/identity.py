@@ -10,7 +10,7 @@ import bpy
 from bpy.types import FCurve, Object, ShapeKey
 
 from ..solver.regions import names_an_expression
-from .drivers import driving_sliders, is_own_driver, key_at
+from .drivers import drivers_of, driving_sliders, is_own_driver, key_at
 
 # Chains of drivers longer than this are taken to move.
 _LONGEST_CHAIN = 6
@@ -62,7 +62,7 @@ def _is_ours(key: ShapeKey) -> bool:
 
 def _drives_an_expression(slider: ShapeKey) -> bool:
     """As a renamed slider still does."""
-    curves = (curve for keys in bpy.data.shape_keys if keys.animation_data for curve in keys.animation_data.drivers)
+    curves = (curve for keys in bpy.data.shape_keys for curve in drivers_of(keys))
     driven = (key_at(c.id_data, c.data_path) for c in curves if is_own_driver(c) and slider in driving_sliders(c))
     return any(key and names_an_expression(key.name) for key in driven)
 

@@ -15,7 +15,7 @@ from ..solver.geometry.rigid import best_affine, misfit
 from ..solver.head import Head, Shapes
 from .key_record import read_record, recording, untouched_keys
 from .keys import Written, write_shapes
-from .meshes import coordinates, mesh_of, neutral, objects_of, world_matrix
+from .meshes import mesh_of, neutral, objects_of, unmasked_offsets, world_matrix
 from .scan_state import SCANS_STEP, TRANSFERRED
 from .stored_arrays import read_arrays, write_arrays
 
@@ -52,7 +52,7 @@ def snapshot(head: Head, shelf: str, names: Collection[str]) -> Shelves:
         shelves[obj.name] = {name: key for name, key in kept.items() if name not in names}
         for key in mesh.shape_keys.key_blocks[1:] if mesh.shape_keys else ():
             if key.name in names:
-                delta = coordinates(key.points) - coordinates(key.relative_key.points)
+                delta = unmasked_offsets(key)
                 rows, strength = np.flatnonzero(norm(delta)), record[key.name].strength if key.name in record else 1
                 shelves[obj.name][key.name] = Kept(rows, delta[rows], steps.get(key.name, ""), strength)
     return shelves

@@ -13,7 +13,7 @@ from .character import distinct_keys
 from .drivers import link_keys
 from .key_record import ARTISTS, REFINE_STEP, TRANSFER_STEP, Verdicts, read_record, recording, untouched_keys
 from .keys import require_writable
-from .meshes import coordinates, mesh_of, objects_of, unshare, world_matrix
+from .meshes import coordinates, mesh_of, objects_of, unmasked_offsets, unshare, world_matrix
 from .spellings import Spellings
 
 _REPLACEABLE = (TRANSFER_STEP, REFINE_STEP)
@@ -40,7 +40,7 @@ def set_strength(objects: Sequence[Object], main: Object, name: str, strength: f
     for keys, obj in owners.items():
         plain = {key: spellings.plain(obj.name, key.name) for key in keys.key_blocks[1:]}
         scaled = [key for key, own in plain.items() if spellings.plain(main.name, name) in (own, *driving_keys(own))]
-        offsets = {key.name: coordinates(key.points) - coordinates(key.relative_key.points) for key in scaled}
+        offsets = {key.name: unmasked_offsets(key) for key in scaled}
         _shift(obj, {key: gain * offset for key, offset in offsets.items()})
     record_strengths(main, {name: strength})
 

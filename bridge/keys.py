@@ -12,7 +12,16 @@ from ..solver.head import Head, Shapes
 from ..solver.names import driving_keys
 from .drivers import link_keys
 from .key_record import Verdicts, read_record, recording, settle, untouched_keys
-from .meshes import coordinates, mesh_of, neutral, objects_of, require_finite, require_local, unshare, world_matrix
+from .meshes import (
+    mesh_of,
+    neutral,
+    objects_of,
+    require_finite,
+    require_local,
+    unmasked_offsets,
+    unshare,
+    world_matrix,
+)
 from .spellings import PLAIN, Spellings
 
 MAX_NAME_BYTES = 63
@@ -34,7 +43,7 @@ def read_shapes(head: Head, names: Collection[str] | None = None, spellings: Spe
         for key in obj.data.shape_keys.key_blocks[1:] if obj.data.shape_keys else ():
             if (name := spellings.plain(obj.name, key.name)) in (names if names is not None else [name]):
                 delta = deltas.setdefault(name, np.zeros(head.vertices.shape, np.float32))
-                delta[span] = (coordinates(key.points) - coordinates(key.relative_key.points)) @ to_world
+                delta[span] = unmasked_offsets(key) @ to_world
                 require_finite(obj, delta[span])
     return Shapes.from_dense(deltas)
 

@@ -49,9 +49,14 @@ def corner_vertices(mesh: Mesh) -> Ints:
     return vertices
 
 
+def unmasked_offsets(key: ShapeKey) -> Floats:
+    """From the key that it is relative to."""
+    return coordinates(key.points) - coordinates(key.relative_key.points)
+
+
 def key_offsets(obj: Object, key: ShapeKey) -> Floats:
     """What the key adds at value 1, within its vertex group if it has one."""
-    offsets = coordinates(key.points) - coordinates(key.relative_key.points)
+    offsets = unmasked_offsets(key)
     if key.vertex_group in obj.vertex_groups:
         from .vertex_groups import read_groups  # scipy takes longer to load than a take does
 

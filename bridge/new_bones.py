@@ -12,6 +12,7 @@ from ..solver.arrays import norm, transformed
 from ..solver.skeleton.skeleton import Skeleton
 from .actions import animating_curves
 from .armatures import FOLLOW, ROLE
+from .drivers import drivers_of
 from .keys import MAX_NAME_BYTES
 from .meshes import world_matrix
 from .visibility import change, reveal
@@ -59,7 +60,7 @@ def add_armature(objects: Sequence[Object]) -> Object:
 
 
 def _travels(obj: Object) -> bool:
-    curves = [*animating_curves(obj), *(obj.animation_data.drivers if obj.animation_data else ())]
+    curves = [*animating_curves(obj), *drivers_of(obj)]
     moved = (curve.data_path.removeprefix("delta_").startswith(("location", "rotation", "scale")) for curve in curves)
     return any(moved) or any(constraint.enabled for constraint in obj.constraints)
 

@@ -16,7 +16,7 @@ from ..solver.split.memory import Memory
 from .identity import identity_keys
 from .key_record import read_record
 from .mesh_files import MESH_SUFFIXES, read_mesh_file
-from .meshes import coordinates, mesh_of, neutral, read_head, world_matrix
+from .meshes import mesh_of, neutral, read_head, unmasked_offsets, world_matrix
 from .scan_state import key_names
 from .selection import selected_meshes
 
@@ -71,6 +71,6 @@ def _posed(objects: Sequence[Object], name: str = "", head: Sequence[Object] = (
         points, identity = neutral(mesh_of(obj)).astype(float), identity_keys(obj) if obj in head else []
         for key in obj.data.shape_keys.key_blocks[1:] if obj.data.shape_keys else ():
             if value := (key.name == name or key.value * (key in identity)) if name else key.value * (not key.mute):
-                points += value * (coordinates(key.points) - coordinates(key.relative_key.points))
+                points += value * unmasked_offsets(key)
         blocks.append(transformed(world_matrix(obj), points))
     return replace(scan, vertices=np.concatenate(blocks))

@@ -10,7 +10,7 @@ from bpy.types import Action, FCurve, Key, Object
 from ..solver.errors import FacewrightError
 from .actions import CLIP, Curve, action_of, assign_action, playing_curves, playing_strips, slot_curves, write_action
 from .character import distinct_keys
-from .drivers import is_own_driver
+from .drivers import drivers_of, is_own_driver
 from .visibility import change
 
 FORMAT = 1
@@ -18,8 +18,8 @@ _PROPERTY = "facewright_silenced"
 
 
 def artists_drivers(keys: Key, paths: Collection[str]) -> list[FCurve]:
-    drivers = keys.animation_data.drivers if keys.animation_data else ()
-    return [curve for curve in drivers if curve.data_path in paths and not curve.mute and not is_own_driver(curve)]
+    curves = (curve for curve in drivers_of(keys) if curve.data_path in paths)
+    return [curve for curve in curves if not curve.mute and not is_own_driver(curve)]
 
 
 def value_paths(keys: Key, names: Collection[str]) -> set[str]:

@@ -53,3 +53,8 @@ def swapped(vectors: Floats) -> Floats:
     vectors = np.ascontiguousarray(vectors)
     items = vectors.view(f"V{3 * vectors.itemsize}")[..., 0]
     return np.ascontiguousarray(items.T).view(vectors.dtype).reshape(vectors.shape[1], len(vectors), 3)
+
+
+def with_whole_frames(keyframes: Floats) -> Floats:
+    """In order, with every whole frame between the first and the last."""
+    return np.unique(np.r_[keyframes, np.arange(np.ceil(keyframes.min()), keyframes.max())].round(3))

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Floats, with_whole_frames
 from .names import PLAYED_OVER, driving_keys, in_between, neighbouring_weights
 from .regions import grouped
 from .spelling import arkit_keys, arkit_name
@@ -21,8 +21,7 @@ def key_weight(name: str, sliders: Mapping[str, Floats]) -> Floats:
 
 def derived_track(name: str, tracks: Mapping[str, Floats], siblings: Iterable[str]) -> tuple[Floats, Floats]:
     """The frames and values of an in-between or a corrective, from those of its sliders."""
-    keyed = np.concatenate([tracks[slider][0] for slider in driving_keys(name)])
-    frames = np.unique(np.r_[keyed, np.arange(np.ceil(keyed.min()), keyed.max())].round(3))
+    frames = with_whole_frames(np.concatenate([tracks[slider][0] for slider in driving_keys(name)]))
     values = {slider: np.interp(frames, *tracks[slider]).clip(0, 1) for slider in driving_keys(name)}
     return frames, key_weight(name, dict.fromkeys(siblings) | values)
 
