@@ -75,12 +75,10 @@ def _extend(
     key_bones: Mapping[str, int],
 ) -> Attached:
     old_names, host, lost = _read_host(armature, objects, skeleton, how, face)
-    new, taken_names = (
-        host.present < 0,
-        {*old_names, *_group_names(objects), *(metarig.data.bones.keys() if metarig else ())},
-    )
+    taken_names = {*old_names, *_group_names(objects), *(metarig.data.bones.keys() if metarig else ())} - set(lost)
+    new = host.present < 0
     missing = new | np.isin(skeleton.names, lost)
-    wanted, taken_names = np.array(skeleton.names)[missing].tolist(), taken_names - set(lost)
+    wanted = np.array(skeleton.names)[missing].tolist()
     controls = rigify.control_names(wanted, taken_names) if metarig else []
     added = [rigify.DEFORM + name for name in controls] or new_bones.unused_names(wanted, taken_names)
     fresh = iter(added)
@@ -158,7 +156,8 @@ def _lost_bones(
     objects: Sequence[Object], wanted: Sequence[str], bones: Sequence[str], weights: sparse.csr_matrix
 ) -> tuple[list[str], sparse.csr_matrix]:
     """Groups without a bone that hold just what the bones' weights lack, as deleting face bones leaves them."""
-    names = [name for name in wanted if name in _group_names(objects) and name not in bones]
+    boneless = _group_names(objects) - set(bones)
+    names = [name for name in wanted if name in boneless]
     groups = sparse.vstack([read_groups(obj, names) for obj in objects], "csr")
     rows = np.flatnonzero(groups.getnnz(1))
     whole = np.abs(sharing.totals(weights[rows]) + sharing.totals(groups[rows]) - 1)

@@ -176,9 +176,10 @@ def _acts_on_the_face(part: Part) -> bool:
 
 
 def _keyframes(curve: FCurve) -> Floats:
-    frames, kinds = read_curve(curve).frames.astype(float), np.empty(len(curve.keyframe_points), np.int32)
+    points = read_curve(curve)
+    frames, kinds = points.frames.astype(float), np.empty(len(curve.keyframe_points), np.int32)
     curve.keyframe_points.foreach_get("interpolation", kinds)
-    steps = (kinds[:-1] == 0) & (np.abs(np.diff(read_curve(curve).values)) > _LEAST_STEP)
+    steps = (kinds[:-1] == 0) & (np.abs(np.diff(points.values)) > _LEAST_STEP)
     return np.r_[frames, frames[1:][steps] - 5 * _SAME_MOMENT]
 
 

@@ -53,10 +53,10 @@ def name_fbx_clips(takes: Sequence[str]) -> None:
         each for obj in bpy.data.objects for each in (obj, obj.data, keys_of(obj)) if each and action_of(each)
     ]
     used: dict[str, set[str]] = {owner.name: set() for owner in owners}
+    pairs = [(owner, take) for owner in used for take in takes]
     for action in sorted(bpy.data.actions, key=lambda action: action.session_uid):
         stem, _, number = action.name.rpartition(".")
         shown = stem if stem and len(number) == 3 and number.isdigit() else action.name
-        pairs = [(owner, take) for owner in used for take in takes]
         whole = [pair for pair in pairs if f"{action.name}|".startswith("{}|{}|".format(*pair))]
         cut = [pair for pair in pairs if "{}|{}|".format(*pair).startswith(shown) and pair[1] not in used[pair[0]]]
         for owner, take in sorted(whole, key=lambda pair: -len(pair[1]))[:1] or cut[:1]:

@@ -11,7 +11,7 @@ from typing import Any, cast
 import numpy as np
 from bpy.types import ID, Action, Object, PoseBone
 
-from ..solver.arrays import Floats
+from ..solver.arrays import Floats, with_whole_frames
 from ..solver.errors import FacewrightError
 from ..solver.skeleton.channels import REST
 from .actions import action_of, all_curves, animating_curves, copy_curves, playing_curves, read_curve, write_action
@@ -47,12 +47,10 @@ def start_layer(armature: Object, name: str, solved: Collection[str], turns: boo
     keeping = {curve.data_path for curve in playing_curves(armature)} - _paths(bones)
     action = write_action(armature, name, [], keeping=keeping)
     for bone in bones:
-        source = covered
+        source, paths = covered, _paths([bone])
         while source and any(bone.name in read_bones(source, kind) for kind in (SOLVED, TURNED)[: 1 + turns]):
             source = source.get(_COVERED)
-        copy_curves(
-            armature, [curve for curve in all_curves(source) if curve.data_path in _paths([bone])] if source else ()
-        )
+        copy_curves(armature, [curve for curve in all_curves(source) if curve.data_path in paths] if source else ())
     write_bones(action, SOLVED, sorted(still_solved))
     write_bones(action, TURNED, [] if turns else sorted(turned))
     if covered and not covered.library:
@@ -69,8 +67,7 @@ def motion_beneath(bones: Sequence[PoseBone], frames: Floats) -> tuple[Floats, F
     rows = [row for row, bone in enumerate(bones) if paths & _paths([bone])]
     if not rows:
         return frames, np.tile(read_pose(bones), (len(frames), 1, 1)), rows
-    own = np.concatenate([frames, *(read_curve(curve).frames for curve in curves)])
-    frames = np.unique(np.r_[own, np.arange(np.ceil(own.min()), own.max())].round(3))
+    frames = with_whole_frames(np.concatenate([frames, *(read_curve(curve).frames for curve in curves)]))
     poses = np.tile(read_pose(bones), (len(frames), 1, 1))
     for pose, graph in zip(poses, evaluated_at([armature], frames.tolist()), strict=True):
         shown = armature.evaluated_get(graph).pose.bones

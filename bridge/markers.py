@@ -73,12 +73,13 @@ def write_markers(obj: Object, places: Mapping[str, Floats], by_hand: bool, doub
         raise FacewrightError(f'"{obj.name}" has no surface to keep markers on')
     local = transformed(np.linalg.inv(world_matrix(obj)), np.reshape(list(places.values()), (-1, 3)))
     nearest = Surface(shown_neutral(obj).astype(float), faces).closest(local)[1]
+    identity = identity_keys(obj)
     stored.version = MARKERS_VERSION
     for name, point, triangle in zip(places, local, nearest.tolist(), strict=True):
         marker = stored.points.get(name) or stored.points.add()
         marker.name, marker.location, marker.by_hand, marker.doubtful = name, point, by_hand, name in doubtful
         marker.polygon, marker.corners = -1, faces[triangle].tolist()
-        (a, b, c), normal = triangle_frame(obj, marker.corners, identity_keys(obj))
+        (a, b, c), normal = triangle_frame(obj, marker.corners, identity)
         axes = np.array([b - a, c - a, normal], float).T
         if np.linalg.cond(axes) < _WORST_CONDITION:
             s, t, marker.height = np.linalg.solve(axes, point - np.array(a))

@@ -49,7 +49,8 @@ def scene_sources(context: Context, head: Sequence[Object]) -> Sources:
         obj.name: partial(_posed, [obj]) for obj in context.scene.objects if obj.type == "MESH" and obj not in head
     }
     own = [name for name in dict.fromkeys(name for obj in head for name in _scan_keys(obj)) if name not in objects]
-    own = [name for name in own if not any(key.name == name for obj in head for key in identity_keys(obj))]
+    identity = {key.name for obj in head for key in identity_keys(obj)}
+    own = [name for name in own if name not in identity]
     offered = [name for obj in others for name in _unlike_sliders(_scan_keys(obj)) or [obj.name]]
     return Sources(readers | objects, list(dict.fromkeys(offered + _unlike_sliders(own))), own)
 
