@@ -152,6 +152,21 @@ def test_a_characters_own_jaw_follows_the_new_one_or_hands_over_its_weights(take
     assert mm(shown(skin), shown(target)) < 0.01
 
 
+def test_a_jaw_that_lost_its_constraint_follows_again(tmp_path, report):
+    landmarks = add_sample(tmp_path)
+    bpy.ops.facewright.add_skeleton(landmarks=landmarks, face_bones="EYES_JAW")
+    armature = bpy.data.objects[report()["armature"]]
+    for bone in armature.data.bones:
+        del bone["facewright_role"]
+        bone.name = f"own {bone.name}"
+    bpy.ops.facewright.add_skeleton(landmarks=landmarks)
+    whole, constraints = opening(armature), armature.pose.bones["own jaw"].constraints
+    constraints.remove(constraints["Facewright Follow"])
+    assert not np.allclose(opening(armature), whole, atol=2e-3)
+    bpy.ops.facewright.add_skeleton(landmarks=landmarks)
+    assert report()["bones"] == [] and np.allclose(opening(armature), whole, atol=2e-3)
+
+
 def test_a_reference_made_of_poses_gives_keys_that_the_heads_own_skeleton_makes(tmp_path, report):
     landmarks, anatomy = add_sample(tmp_path), sample_anatomy()
     bpy.ops.facewright.add_skeleton(landmarks=landmarks, reference="average")
