@@ -16,21 +16,21 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.references import SUFFIX, write_reference
+from ..formats.library.references import SUFFIX, write_reference
 from ..formats.takes import read_take
 from ..solver.anatomy.analysis import analyse
 from ..solver.arrays import Floats, norm
 from ..solver.contact_sheet import portrait, tiled
 from ..solver.frame import LANDMARKS
 from ..solver.head import Head, Shapes
-from ..solver.matching.card import Card
-from ..solver.matching.profile import Template
-from ..solver.names import ARKIT
-from ..solver.sliders import key_weight
+from ..solver.keys.names import ARKIT
+from ..solver.keys.sliders import key_weight
+from ..solver.library.card import Card
+from ..solver.library.profile import Template
 from ..solver.steps import finish
 from ..tools import makehuman, run
-from ..tools.starter_head import starter_head
-from ..tools.starter_reference import starter_reference
+from ..tools.starter_library.head import starter_head
+from ..tools.starter_library.reference import starter_reference
 from .contacts import Edges, Teeth, Truth, lid_edges, lip_edges
 
 _MOST_CROSSING = 1.0

@@ -18,25 +18,25 @@ from bpy.types import Object
 from mathutils import Quaternion
 
 from .. import register
-from ..bridge.actions import Curve, write_action
-from ..bridge.attaching import attach_skeleton
-from ..bridge.keys import write_shapes
-from ..bridge.meshes import add_mesh_object, mesh_of, read_head, triangles
-from ..bridge.puppet import evaluated_vertices
-from ..bridge.scene_files import clear_scene, open_scene
+from ..bridge.animation.actions import Curve, write_action
+from ..bridge.armature.attaching import attach_skeleton
+from ..bridge.armature.puppet import evaluated_vertices
+from ..bridge.files.scene_files import clear_scene, open_scene
+from ..bridge.keys.shape_keys import write_shapes
+from ..bridge.mesh.meshes import add_mesh_object, mesh_of, read_head, triangles
 from ..cli.calls import call
 from ..cli.terminal import quiet_terminal
-from ..formats.library import average_reference
+from ..formats.library.folders import average_reference
 from ..formats.takes import read_take
 from ..operators.runner import Report
 from ..solver.arrays import Floats, norm, transformed
-from ..solver.geometry.surface import Surface
+from ..solver.geometry.proximity import ProximityQuery
 from ..solver.head import Shapes
-from ..solver.names import ARKIT
-from ..solver.skeleton.grafting import Attachment
-from ..solver.skeleton.posing import PoseSettings, solve_poses
-from ..solver.skeleton.rig import Rig
-from ..solver.skeleton.skin import Skin, rms
+from ..solver.keys.names import ARKIT
+from ..solver.skinning.armature import ArmatureState
+from ..solver.skinning.grafting import Attachment
+from ..solver.skinning.posing import PoseSettings, solve_poses
+from ..solver.skinning.skin import Skin, rms
 from ..solver.steps import finish
 from . import bones_peers as peers
 
@@ -120,7 +120,7 @@ def fixed(shared: Path) -> Iterator[str]:
     yield f"Bake to Bones, all of it (head still, teeth and eyes rigid): {error:.3f} mm, {seconds:.3f} s"
 
     started = time.perf_counter()
-    skin = Skin(Rig.at_rest(skeleton), vertices, skeleton.weights)
+    skin = Skin(ArmatureState.at_rest(skeleton), vertices, skeleton.weights)
     solved = finish(solve_poses(skin, skin.goal(shapes.rows, shapes.deltas), PoseSettings(0.003)))
     seconds, error = time.perf_counter() - started, rms(skin.offsets(solved.poses) - offsets)
     yield f"its solver, every bone free as for the peers: {error:.3f} mm, {seconds:.3f} s"
@@ -183,7 +183,7 @@ def start(shared: Path) -> Iterator[str]:
         head, seen, distances = bpy.data.objects[report["object"]], truth["visible_area"] > 0, []
         for position in ("REST", "POSE"):
             head.find_armature().data.pose_position = position
-            surface = Surface(
+            surface = ProximityQuery(
                 transformed(truth["world_to_truth"], evaluated_vertices([head])), triangles(mesh_of(head))
             )
             gaps = surface.closest(truth["vertices"][seen], 24)[2]

@@ -96,12 +96,12 @@ def adam_poses(vertices: Floats, offsets: Floats, weights: Floats) -> Result:
 
 def shown_by_blender(vertices: Floats, result: Result) -> Floats:
     """A peer's answer (keys, n, 3), played on an armature."""
-    from ..bridge.attaching import attach_skeleton
-    from ..bridge.meshes import add_mesh_object
-    from ..bridge.puppet import puppet
-    from ..solver.skeleton.channels import pose_channels
-    from ..solver.skeleton.grafting import Attachment
-    from ..solver.skeleton.skeleton import Skeleton
+    from ..bridge.armature.attaching import attach_skeleton
+    from ..bridge.armature.puppet import puppet
+    from ..bridge.mesh.meshes import add_mesh_object
+    from ..solver.skinning.channels import pose_channels
+    from ..solver.skinning.grafting import Attachment
+    from ..solver.skinning.skeleton import Skeleton
 
     count = result.weights.shape[1]
     mesh, names = add_mesh_object("Peer", vertices, np.empty((0, 3), int)), tuple(map(str, range(count)))

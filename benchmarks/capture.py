@@ -15,9 +15,9 @@ from typing import Any
 import bpy
 
 from .. import register
-from ..bridge.actions import playing_curves
+from ..bridge.animation.actions import playing_curves
 from ..bridge.character import main_mesh
-from ..bridge.scene_files import open_scene
+from ..bridge.files.scene_files import open_scene
 from ..bridge.selection import acting_on
 from ..cli.calls import call
 from ..cli.terminal import Terminal, quiet_terminal

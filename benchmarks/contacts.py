@@ -7,9 +7,9 @@ import numpy as np
 
 from ..solver.arrays import Bools, Floats, Ints, norm
 from ..solver.geometry.mesh import area_vectors, edge_graph, geodesics
+from ..solver.geometry.proximity import SurfacePoints
 from ..solver.geometry.raster import Grid, view_turn
-from ..solver.geometry.sheet import Sheet
-from ..solver.geometry.surface import SurfacePoints
+from ..solver.geometry.triangle_mesh import TriangleMesh
 
 Truth = Mapping[str, Any]
 
@@ -31,7 +31,7 @@ class Edges:
         top, step_x = (start[2] + end[2] + _SCAN_HEIGHT) / 2, (end[0] - start[0]) / (_COLUMNS - 1)
         grid = Grid(start[0], top, step_x, _SCAN_STEP, _COLUMNS, round(_SCAN_HEIGHT / _SCAN_STEP))
         solid = truth["skin"] | truth["eye.L"] | truth["eye.R"] | truth["upper_teeth"] | truth["lower_teeth"]
-        view = Sheet(vertices, triangles[solid[triangles[:, 0]]]).view(grid)
+        view = TriangleMesh(vertices, triangles[solid[triangles[:, 0]]]).view(grid)
         corners = view.sheet.triangles[view.hit]
         outer = (truth["skin"] & (truth["visible_area"] > 0))[corners].any(-1)
         outer &= view.depth < view.depth.min(0) + _HOLLOW
@@ -90,7 +90,7 @@ class Teeth:
         worst, grid = 0, Grid.around(0, -12, 50, 38, _TEETH_STEP)
         for yaw, triangles in zip(_TEETH_YAWS, self._skins, strict=True):
             turned = (posed - self._mouth) @ view_turn(yaw, 0).T
-            skin, teeth = Sheet(turned, triangles).view(grid), Sheet(turned, self.triangles).view(grid)
+            skin, teeth = TriangleMesh(turned, triangles).view(grid), TriangleMesh(turned, self.triangles).view(grid)
             facing = (area_vectors(turned, triangles)[:, 1] < 0)[skin.hit]
             worst = max(
                 worst, (facing & (teeth.depth < skin.depth) & (skin.depth < teeth.depth + _THROUGH_DEPTH)).sum()

@@ -21,8 +21,8 @@ from mathutils import Matrix
 from scipy.spatial.transform import Rotation
 
 from .. import register
-from ..bridge.meshes import read_head
-from ..bridge.scene_files import open_scene
+from ..bridge.files.scene_files import open_scene
+from ..bridge.mesh.meshes import read_head
 from ..cli.calls import call
 from ..cli.terminal import quiet_terminal
 from ..formats.landmark_model import landmark_model
@@ -34,8 +34,8 @@ from ..solver.head import Head
 from ..solver.landmarks.find import find_landmarks
 from ..solver.landmarks.found import FoundLandmarks
 from ..solver.steps import finish
-from ..tools.random_faces import cropped, random_figure
-from ..tools.random_props import Mesh, dressed, random_thing
+from ..tools.landmark_training.random_faces import cropped, random_figure
+from ..tools.landmark_training.random_props import Mesh, dressed, random_thing
 
 Rows = Iterator[dict[str, Any]]
 

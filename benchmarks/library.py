@@ -21,25 +21,25 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from .. import register
-from ..bridge.scene_files import clear_scene, open_scene
+from ..bridge.files.scene_files import clear_scene, open_scene
 from ..cli.calls import call
 from ..cli.terminal import Terminal, quiet_terminal
-from ..formats import library_index
 from ..formats.key_sets import key_sets
-from ..formats.library import Library, template
+from ..formats.library import index as library_index
+from ..formats.library.folders import Library, template
+from ..formats.library.references import SUFFIX, copy_reference
 from ..formats.library_choice import ReferenceChoice
-from ..formats.references import SUFFIX, copy_reference
 from ..solver.anatomy.analysis import analyse
 from ..solver.anatomy.face import Face
 from ..solver.arrays import Floats, norm
 from ..solver.frame import LANDMARKS
 from ..solver.geometry.mesh import area_vectors
 from ..solver.geometry.raster import Grid, rasterise, view_turn
-from ..solver.geometry.sheet import Sheet
+from ..solver.geometry.triangle_mesh import TriangleMesh
 from ..solver.head import Head
-from ..solver.matching.criteria import Blending, Criteria
-from ..solver.matching.ranking import rank
-from ..solver.sliders import key_weight
+from ..solver.keys.sliders import key_weight
+from ..solver.library.criteria import Blending, Criteria
+from ..solver.library.ranking import rank
 from ..solver.steps import finish
 from ..tools.remeshing import remeshed
 from .contacts import Truth
@@ -50,7 +50,7 @@ _VIEWS, _PIXEL, _LID_DEPTH = ((0, 0), (25, 0), (-25, 0), (0, 20)), 0.15, 4.0
 _MANY = 1000
 
 
-def perturbed_copy(face: Face, sheet: Sheet, random: np.random.Generator) -> tuple[Head, Floats]:
+def perturbed_copy(face: Face, sheet: TriangleMesh, random: np.random.Generator) -> tuple[Head, Floats]:
     """The face's remeshed `sheet`: warped, shuffled, turned, scaled and moved, with landmarks a little off."""
     waves, phases, directions = random.normal(0, 1 / 30, (3, 8)), random.uniform(0, 7, 8), random.normal(size=(8, 3))
     turn, scale, shift = (

@@ -15,7 +15,7 @@ import bpy
 
 from .. import register
 from ..bridge.character import main_mesh
-from ..bridge.scene_files import open_scene, save_scene
+from ..bridge.files.scene_files import open_scene, save_scene
 from ..bridge.selection import acting_on
 from ..cli.calls import call
 from ..cli.terminal import Terminal, quiet_terminal

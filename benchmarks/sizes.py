@@ -18,13 +18,13 @@ import bpy
 import numpy as np
 
 from .. import register
-from ..bridge.meshes import add_mesh_object, coordinates, mesh_of, triangles
-from ..bridge.scene_files import clear_scene, open_scene, save_scene
+from ..bridge.files.scene_files import clear_scene, open_scene, save_scene
+from ..bridge.mesh.meshes import add_mesh_object, coordinates, mesh_of, triangles
 from ..cli.calls import call
 from ..cli.terminal import quiet_terminal
-from ..solver.names import ARKIT
+from ..solver.keys.names import ARKIT
 from ..tools import makehuman, run
-from ..tools.starter_head import starter_head
+from ..tools.starter_library.head import starter_head
 from .rig import python
 
 _SEED, _METRES = 2027, 0.001

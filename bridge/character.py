@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, Key, Object, ShapeKey
 
-from .drivers import driver_of, drivers_of, is_own_driver
+from .keys.drivers import driver_of, drivers_of, is_own_driver
 from .selection import selected_meshes
 
 

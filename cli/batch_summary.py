@@ -15,11 +15,11 @@ _SHOWN = {"eyeBlinkLeft": 1, "browInnerUp": 1, "mouthSmileLeft": 0.8, "mouthSmil
 
 def save_tile(meshes: Sequence[Any], path: Path) -> None:
     """A picture of the freshly rigged head."""
-    from ..bridge.keys import read_shapes
-    from ..bridge.pictures import save_png
+    from ..bridge.files.pictures import save_png
+    from ..bridge.keys.shape_keys import read_shapes
     from ..operators.head_anatomy import read_anatomy_job
     from ..solver.contact_sheet import portrait
-    from ..solver.spelling import arkit_keys
+    from ..solver.keys.spelling import arkit_keys
     from ..solver.steps import finish
 
     head, anatomy = finish(read_anatomy_job(meshes))[:2]
@@ -70,7 +70,7 @@ def _details(row: Row) -> str:
 
 
 def _save_sheets(rows: Mapping[BatchItem, Row], folder: Path) -> None:
-    from ..bridge.pictures import letterings, read_png, save_png
+    from ..bridge.files.pictures import letterings, read_png, save_png
     from ..solver.contact_sheet import captioned, tiled
 
     labels = [(item.tile, item.output.stem + ("" if row["status"] == "ok" else " (!)")) for item, row in rows.items()]

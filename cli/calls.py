@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import bpy
 from bpy.types import Object
 
-from ..bridge.scene_files import open_scene, require_output, save_scene
+from ..bridge.files.scene_files import open_scene, require_output, save_scene
+from ..bridge.mesh.spares import without_spares
 from ..bridge.selection import acting_on
-from ..bridge.spares import without_spares
 from ..formats.files import all_or_nothing, write_json
 from ..operators.runner import Report
 from ..solver.errors import FacewrightError

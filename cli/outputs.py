@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ..bridge.mesh_files import MESH_SUFFIXES
+from ..bridge.files.mesh_files import MESH_SUFFIXES
 from ..formats.files import is_same_file, require_kind, require_replaceable
 from ..solver.errors import FacewrightError
 

@@ -3,7 +3,7 @@
 import json
 from functools import cache
 
-from ..solver.transfer.poses import Mix
+from ..solver.keys.poses import Mix
 from .files import ASSETS, read_text
 
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from ..solver.anatomy.face import Face
 from ..solver.errors import FacewrightError
-from ..solver.matching.blending import blend, closeness_shares
-from ..solver.matching.criteria import Blending, Criteria
-from ..solver.matching.ranking import Match, essentials_lacking, rank
-from ..solver.reference import Reference
-from ..solver.transfer.poses import Mix
-from .library import Library, template
+from ..solver.keys.poses import Mix
+from ..solver.library.blending import blend, closeness_shares
+from ..solver.library.criteria import Blending, Criteria
+from ..solver.library.ranking import Match, essentials_lacking, rank
+from ..solver.library.reference import Reference
+from .library.folders import Library, template
 from .name_lists import first_few
 
 

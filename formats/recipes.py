@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..solver.errors import FacewrightError
-from ..solver.split.recipe import Row
+from ..solver.scans.recipe import Row
 from .files import replacing, require_kind
 from .tables import read_table, small_number
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ..solver.animation.capture import ANGLES, SLIDES, Take
 from ..solver.arrays import Bools, Floats
-from ..solver.capture import ANGLES, SLIDES, Take
 from ..solver.errors import FacewrightError
-from ..solver.names import ARKIT
-from ..solver.spelling import arkit_keys, other_side
+from ..solver.keys.names import ARKIT
+from ..solver.keys.spelling import arkit_keys, other_side
 from .files import reading
 from .name_lists import first_few
 from .tables import read_table, small_number

@@ -20,8 +20,8 @@ from .reference_sources import file_source, scene_source
 from .runner import Report, Status
 
 if TYPE_CHECKING:
-    from ..formats.library import Library
-    from ..solver.intake.build import Intake
+    from ..formats.library.folders import Library
+    from ..solver.library.intake import Intake
 
 
 class Taken(NamedTuple):
@@ -77,8 +77,8 @@ class FACEWRIGHT_OT_add_reference(LandmarksOption, LibraryOperator):
             self.layout.prop(self, name)
 
     def read(self, context: Context) -> Steps[Taken]:
-        from ..formats.library import average_reference
-        from ..solver.intake.build import take_in
+        from ..formats.library.folders import average_reference
+        from ..solver.library.intake import take_in
 
         objects = sorted({*selected_meshes(context), *character_meshes(context)}, key=lambda obj: obj.name)
         if not self.filepath and not objects:
@@ -100,8 +100,8 @@ class FACEWRIGHT_OT_add_reference(LandmarksOption, LibraryOperator):
         return job()
 
     def write(self, context: Context, result: Taken) -> Report:
-        from ..bridge.keys import MAX_NAME_BYTES
-        from ..solver.transfer.key_plan import slider_names
+        from ..bridge.keys.shape_keys import MAX_NAME_BYTES
+        from ..solver.keys.plan import slider_names
 
         library, intake, warnings = result
         keys = intake.reference.shapes.names

@@ -27,8 +27,8 @@ class FACEWRIGHT_OT_add_sample_head(JobOperator):
     def write(self, context: Context, result: Any) -> Report:
         import numpy as np
 
-        from ..bridge.materials import colour_faces
-        from ..bridge.meshes import add_mesh_object
+        from ..bridge.mesh.materials import colour_faces
+        from ..bridge.mesh.meshes import add_mesh_object
         from ..formats.landmarks import named_landmarks
 
         for obj in context.selected_objects:

@@ -15,10 +15,10 @@ from .runner import JobOperator, Report
 
 if TYPE_CHECKING:
     from ..formats.library_choice import Chosen
-    from ..solver.skeleton.skeleton import Skeleton
+    from ..solver.skinning.skeleton import Skeleton
 
 
-class Placed(NamedTuple):
+class PlacedSkeleton(NamedTuple):
     known: KnownHead
     chosen: "Chosen"
     skeleton: "Skeleton"  # in world space, over the head's vertices
@@ -32,9 +32,9 @@ class FACEWRIGHT_OT_add_skeleton(LandmarksOption, SkeletonOptions, ReferenceOpti
     bl_label = "Add Skeleton"
     needs_rest_pose = True
 
-    def read(self, context: Context) -> Steps[Placed]:
-        from ..bridge.rig_record import read_rig_record
-        from ..solver.skeleton import placing
+    def read(self, context: Context) -> Steps[PlacedSkeleton]:
+        from ..bridge.records.rig_record import read_rig_record
+        from ..solver.skinning import placing
         from ..solver.wrap.correspondence import correspond
 
         meshes, which = selected_meshes(context), self.face_bones
@@ -44,7 +44,7 @@ class FACEWRIGHT_OT_add_skeleton(LandmarksOption, SkeletonOptions, ReferenceOpti
         choice = read_choice(self, needs_skeleton=True, preferred=record.reference if record else "")
         know_head = read_anatomy_job(meshes, self.landmarks)
 
-        def job() -> Steps[Placed]:
+        def job() -> Steps[PlacedSkeleton]:
             known = yield from within(know_head, 0, 0.4)
             chosen = choice.choose(known.anatomy.face)
             reference = chosen.reference
@@ -57,15 +57,15 @@ class FACEWRIGHT_OT_add_skeleton(LandmarksOption, SkeletonOptions, ReferenceOpti
                 placing.placed_skeleton(match, reference.skeleton, reference.shapes, influences), kept
             )
             named = {role: reference.skeleton.names[bone] for role, bone in keys.items() if kept[bone]}
-            return Placed(known, chosen, placing.on_head(known.anatomy, skeleton), named)
+            return PlacedSkeleton(known, chosen, placing.on_head(known.anatomy, skeleton), named)
 
         return job()
 
-    def write(self, context: Context, result: Placed) -> Report:
-        from ..bridge.attaching import attach_skeleton
-        from ..bridge.meshes import objects_of
-        from ..solver.skeleton.grafting import Attachment
-        from ..solver.skeleton.placing import upper_face
+    def write(self, context: Context, result: PlacedSkeleton) -> Report:
+        from ..bridge.armature.attaching import attach_skeleton
+        from ..bridge.mesh.meshes import objects_of
+        from ..solver.skinning.grafting import Attachment
+        from ..solver.skinning.placing import upper_face
 
         known, chosen, skeleton, key_bones = result
         face = known.anatomy.head_vertices()[upper_face(known.anatomy.face)]

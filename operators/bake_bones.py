@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import bpy
 from bpy.types import Context, Object
 
-from ..bridge.armatures import armature_of, common_armature
+from ..bridge.armature.armatures import armature_of, common_armature
 from ..bridge.character import character_meshes, slider_keys
-from ..bridge.mirrors import mirrored
+from ..bridge.mesh.mirrors import mirrored
 from ..bridge.selection import selected_meshes
 from ..settings.bone_options import BakeOptions
 from ..solver.errors import FacewrightError
@@ -20,16 +20,16 @@ from .posing_operator import PosingOperator, left_alone, listed, require_few_eno
 from .runner import Report
 
 if TYPE_CHECKING:
-    from ..bridge.key_animation import Performance
+    from ..bridge.animation.key_animation import Performance
     from ..solver.head import Head, Shapes
-    from ..solver.skeleton.baking import Baked
-    from ..solver.skeleton.skeleton import Skeleton
+    from ..solver.skinning.baking import Baked
+    from ..solver.skinning.skeleton import Skeleton
 
 MAX_KEYS = 1000
 
 
 @dataclass(frozen=True)
-class Source:
+class BakeSource:
     head: "Head"
     shapes: "Shapes"  # in world space, at rest
     performance: "Performance | None"
@@ -38,13 +38,13 @@ class Source:
 
 
 class Solution(NamedTuple):
-    source: Source
+    source: BakeSource
     armature: str
     baked: "Baked"
 
 
 class NewBones(NamedTuple):
-    source: Source
+    source: BakeSource
     skeleton: "Skeleton"
 
 
@@ -55,7 +55,7 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
     bl_label = "Bake to Bones"
 
     def read(self, context: Context) -> Steps[Solution | NewBones]:
-        from ..solver.skeleton.decompose import decompose
+        from ..solver.skinning.decompose import decompose
 
         source, armature = self._source(context)
         if not self.bones:
@@ -75,8 +75,8 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
         return job()
 
     def write(self, context: Context, result: Solution | NewBones) -> Report:
-        from ..bridge.meshes import objects_of
-        from ..bridge.puppet import at_rest
+        from ..bridge.armature.puppet import at_rest
+        from ..bridge.mesh.meshes import objects_of
 
         source = result.source
         with at_rest([obj for name in source.head.objects if (obj := context.scene.objects.get(name))]):
@@ -93,18 +93,18 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
         notes = listed("Left alone, because constraints or drivers control them", alone)
         return report | {"left_alone": alone, "warnings": [*source.warnings, *notes, *report["warnings"]]}
 
-    def _source(self, context: Context) -> tuple[Source, Object | None]:
-        from ..bridge.key_animation import (
+    def _source(self, context: Context) -> tuple[BakeSource, Object | None]:
+        from ..bridge.animation.key_animation import (
             facial_keys,
             keys_to_bake,
             read_masked_shapes,
             read_performance,
             require_moving_together,
         )
-        from ..bridge.keys import require_writable
-        from ..bridge.meshes import read_head
-        from ..bridge.puppet import at_rest
-        from ..solver.skeleton.baking import off_the_face
+        from ..bridge.armature.puppet import at_rest
+        from ..bridge.keys.shape_keys import require_writable
+        from ..bridge.mesh.meshes import read_head
+        from ..solver.skinning.baking import off_the_face
 
         meshes = character_meshes(context)
         armature = common_armature(meshes)
@@ -140,13 +140,13 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
             *listed("Not baked, because they are muted or belong to the body", left),
             *listed("Not baked, because no bone moves them", [obj.name for obj in loose]),
         ]
-        return Source(head, shapes, read_performance(meshes, shapes.names), others, warnings), armature
+        return BakeSource(head, shapes, read_performance(meshes, shapes.names), others, warnings), armature
 
-    def _solution(self, source: Source, armature: Object, chosen: list[str]) -> Steps[Solution]:
-        from ..bridge.correctives import correctives_in
-        from ..bridge.layers import read_base_pose
-        from ..bridge.puppet import puppet
-        from ..solver.skeleton.baking import bake
+    def _solution(self, source: BakeSource, armature: Object, chosen: list[str]) -> Steps[Solution]:
+        from ..bridge.animation.layers import read_base_pose
+        from ..bridge.armature.puppet import puppet
+        from ..bridge.keys.correctives import correctives_in
+        from ..solver.skinning.baking import bake
 
         meshes = [bpy.context.scene.objects[name] for name in source.head.objects]
         with puppet(armature, meshes, {*source.shapes.names, *correctives_in(meshes)}) as shown:
@@ -166,8 +166,8 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
         import numpy as np
         from scipy import sparse
 
-        from ..bridge.attaching import attach_skeleton
-        from ..solver.skeleton.grafting import Attachment
+        from ..bridge.armature.attaching import attach_skeleton
+        from ..solver.skinning.grafting import Attachment
 
         source, skeleton = result
         others = [obj for name in source.others if (obj := context.scene.objects.get(name))]
@@ -184,9 +184,10 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, PosingOperator, CharacterOperator):
     def _write_bake(self, context: Context, solution: Solution, armature: Object, meshes: list[Object]) -> Report:
         import numpy as np
 
-        from ..bridge import correctives, key_animation
-        from ..bridge.puppet import puppet
-        from ..bridge.silencing import silence
+        from ..bridge.animation import key_animation
+        from ..bridge.armature.puppet import puppet
+        from ..bridge.keys import correctives
+        from ..bridge.keys.silencing import silence
 
         (source, _, baked), scene = solution, context.scene
         names, performance = source.shapes.names, source.performance

@@ -26,11 +26,11 @@ class FACEWRIGHT_OT_draw_sheet(CharacterOperator, FileJobOperator):
     filter_glob: StringProperty(default="*.png", options={"HIDDEN"})
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.keys import read_shapes
-        from ..bridge.meshes import read_head
-        from ..bridge.pictures import letterings
+        from ..bridge.files.pictures import letterings
+        from ..bridge.keys.shape_keys import read_shapes
+        from ..bridge.mesh.meshes import read_head
         from ..solver.contact_sheet import contact_sheet
-        from ..solver.transfer.key_plan import slider_names
+        from ..solver.keys.plan import slider_names
 
         if self.path().suffix.lower() != ".png":
             raise FacewrightError(f"Cannot write {self.path()}: the name must end in .png")
@@ -46,7 +46,7 @@ class FACEWRIGHT_OT_draw_sheet(CharacterOperator, FileJobOperator):
         return job()
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.pictures import save_png
+        from ..bridge.files.pictures import save_png
 
         save_png(self.path(), result)
         return {"summary": f"Saved {self.path().name}"}

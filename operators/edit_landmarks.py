@@ -7,10 +7,10 @@ from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringPro
 from bpy.types import Context, Event, Object
 from mathutils import Vector
 
-from ..bridge.marker_places import marker_places, pixel_of
+from ..bridge.records.marker_places import marker_places, pixel_of
 from ..bridge.selection import selected_meshes
 from ..solver.errors import FacewrightError
-from ..solver.spelling import other_side
+from ..solver.keys.spelling import other_side
 from ..solver.steps import Steps, ready
 from .marker_operator import MarkerOperator, marker_report
 from .runner import Report, Status, redraw_views
@@ -18,7 +18,7 @@ from .runner import Report, Status, redraw_views
 
 def _mirror_images(obj: Object, points: Any, names: list[str]) -> dict[str, Any]:
     """Where the opposites of these landmarks belong."""
-    from ..bridge.meshes import read_head
+    from ..bridge.mesh.meshes import read_head
     from ..solver.frame import LANDMARK
     from ..solver.landmarks.sides import opposites
 
@@ -38,7 +38,7 @@ class FACEWRIGHT_OT_move_landmark(MarkerOperator):
     mirror: BoolProperty(name="Mirror", description="Move the opposite marker to its mirror image")
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.markers import marker_points
+        from ..bridge.records.markers import marker_points
         from ..solver.frame import LANDMARK
 
         if self.landmark not in LANDMARK:
@@ -50,7 +50,7 @@ class FACEWRIGHT_OT_move_landmark(MarkerOperator):
         return ready({**images, self.landmark: points[LANDMARK[self.landmark]]})
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.markers import write_markers
+        from ..bridge.records.markers import write_markers
 
         write_markers(self.holder(context), result, by_hand=True)
         return marker_report(self.holder(context), f"Moved {' and '.join(result)}")
@@ -62,7 +62,7 @@ class FACEWRIGHT_OT_move_landmark(MarkerOperator):
         return self._guarded(context, lambda: self._grab(context, event))
 
     def _grab(self, context: Context, event: Event) -> Status:
-        from ..bridge.picking import Picker
+        from ..bridge.mesh.picking import Picker
 
         self._picker, self._moved = Picker(selected_meshes(context)), False
         self.location = marker_places(self.holder(context))[self.landmark]
@@ -107,14 +107,14 @@ class FACEWRIGHT_OT_mirror_landmarks(MarkerOperator):
     )
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.markers import marker_points
+        from ..bridge.records.markers import marker_points
         from ..solver.frame import LANDMARKS
 
         obj, names = self.holder(context), [name for name in LANDMARKS if name.endswith(f".{self.source}")]
         return ready(_mirror_images(obj, marker_points(obj), names))
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.markers import write_markers
+        from ..bridge.records.markers import write_markers
 
         write_markers(self.holder(context), result, by_hand=True)
         return marker_report(self.holder(context), f"Mirrored {len(result)} markers")
@@ -130,7 +130,7 @@ class FACEWRIGHT_OT_clear_landmarks(MarkerOperator):
         return ready(None)
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.markers import clear_markers
+        from ..bridge.records.markers import clear_markers
 
         clear_markers(selected_meshes(context))
         redraw_views()

@@ -40,7 +40,7 @@ class FACEWRIGHT_OT_export_character(FileJobOperator):
 
     def check(self, context: Context | None) -> bool:
         """The file browser shows the name that will be written, so that it can warn before overwriting it."""
-        from ..bridge.scene_files import EXPORT_SUFFIXES, OUTPUT_SUFFIXES
+        from ..bridge.files.scene_files import EXPORT_SUFFIXES, OUTPUT_SUFFIXES
 
         before, suffix = self.filepath, Path(self.filepath).suffix.lower()
         names_the_format = suffix in EXPORT_SUFFIXES and not self.properties.is_property_set("file_format")
@@ -50,7 +50,7 @@ class FACEWRIGHT_OT_export_character(FileJobOperator):
         return self.filepath != before
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.meshes import mesh_of, neutral, require_finite
+        from ..bridge.mesh.meshes import mesh_of, neutral, require_finite
 
         for obj in context.selected_objects if self.selected_only else context.scene.objects:
             if obj.type == "MESH":
@@ -59,7 +59,7 @@ class FACEWRIGHT_OT_export_character(FileJobOperator):
         return ready(None)
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge.scene_files import EXPORT_SUFFIXES, require_output, save_scene
+        from ..bridge.files.scene_files import EXPORT_SUFFIXES, require_output, save_scene
 
         require_output(self.path(), EXPORT_SUFFIXES)
         save_scene(self.path(), self.selected_only)

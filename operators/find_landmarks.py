@@ -5,8 +5,8 @@ from typing import Any
 from bpy.props import BoolProperty
 from bpy.types import Context
 
-from ..bridge.marker_places import marked
-from ..bridge.mirrors import mirrored
+from ..bridge.mesh.mirrors import mirrored
+from ..bridge.records.marker_places import marked
 from ..bridge.selection import selected_meshes
 from ..solver.errors import FacewrightError
 from ..solver.steps import Steps
@@ -28,8 +28,8 @@ class FACEWRIGHT_OT_find_landmarks(JobOperator):
     )
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.meshes import read_head
-        from ..bridge.parts import read_assigned_parts
+        from ..bridge.mesh.meshes import read_head
+        from ..bridge.records.parts import read_assigned_parts
         from ..formats.landmark_model import landmark_model
         from ..solver.landmarks.find import find_on_edges, holder
 
@@ -51,7 +51,7 @@ class FACEWRIGHT_OT_find_landmarks(JobOperator):
         return job()
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.meshes import objects_of
+        from ..bridge.mesh.meshes import objects_of
 
         markers = [marker for obj in marked(objects_of(self._head)) for marker in obj.facewright_markers.points]
         kept = [marker.name for marker in markers if marker.by_hand and not self.replace]

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Object
 
-from ..bridge.armatures import armature_of
-from ..bridge.mirrors import mirrored
+from ..bridge.armature.armatures import armature_of
+from ..bridge.mesh.mirrors import mirrored
 from ..bridge.selection import selected_meshes
 from ..settings.bone_options import FitOptions, StartOptions
 from ..solver.errors import FacewrightError
@@ -22,8 +22,8 @@ from .runner import Report
 if TYPE_CHECKING:
     from ..solver.anatomy.analysis import Anatomy
     from ..solver.head import Head
-    from ..solver.skeleton.fitting import Fit, Target
-    from ..solver.skeleton.skin import Skin
+    from ..solver.skinning.fitting import Fit, FitTarget
+    from ..solver.skinning.skin import Skin
 
 
 class Fitted(NamedTuple):
@@ -57,9 +57,9 @@ class FACEWRIGHT_OT_fit_bones(FitOptions, StartOptions, PosingOperator):
         return self._read_targets(context)
 
     def _read_targets(self, context: Context) -> Steps[Fitted]:
-        from ..bridge.meshes import read_head
-        from ..bridge.puppet import at_rest
-        from ..solver.skeleton.fitting import fit_stranger, fit_twins, twin_rows
+        from ..bridge.armature.puppet import at_rest
+        from ..bridge.mesh.meshes import read_head
+        from ..solver.skinning.fitting import fit_stranger, fit_twins, twin_rows
 
         main, parts, models = _cast(context)
         armature, settings = armature_of(main), self.pose_settings(thorough=True)
@@ -69,7 +69,7 @@ class FACEWRIGHT_OT_fit_bones(FitOptions, StartOptions, PosingOperator):
         with at_rest(parts):
             neutral = read_head(parts)
         skin, head = _standing(armature, parts, neutral, self.chosen_bones(armature), targets)
-        groups: dict[tuple[int, int], list[Target]] = {}
+        groups: dict[tuple[int, int], list[FitTarget]] = {}
         strangers = []
         for obj, target in zip(models, targets, strict=True):
             if rows := twin_rows(head, target.mesh):
@@ -95,8 +95,8 @@ class FACEWRIGHT_OT_fit_bones(FitOptions, StartOptions, PosingOperator):
         return job()
 
     def write(self, context: Context, result: Fitted | Started) -> Report:
-        from ..bridge.meshes import objects_of
-        from ..bridge.puppet import at_rest
+        from ..bridge.armature.puppet import at_rest
+        from ..bridge.mesh.meshes import objects_of
 
         if isinstance(result, Started):
             return write_start(self, context, result)
@@ -111,9 +111,9 @@ class FACEWRIGHT_OT_fit_bones(FitOptions, StartOptions, PosingOperator):
 
 def _cast(context: Context) -> tuple[Object, list[Object], list[Object]]:
     """The skinned mesh, all selected parts of its character, and the targets. A sculpted duplicate is a target."""
-    from ..bridge.meshes import mesh_of, neutral, triangles
-    from ..solver.geometry.sheet import Sheet
-    from ..solver.skeleton.fitting import shares_topology
+    from ..bridge.mesh.meshes import mesh_of, neutral, triangles
+    from ..solver.geometry.triangle_mesh import TriangleMesh
+    from ..solver.skinning.fitting import shares_topology
 
     meshes, active = selected_meshes(context), context.active_object
     skinned = [obj for obj in meshes if armature_of(obj) and armature_of(obj) == (active and armature_of(active))]
@@ -123,7 +123,7 @@ def _cast(context: Context) -> tuple[Object, list[Object], list[Object]]:
     own = triangles(mesh_of(main)), len(main.data.vertices)
 
     def is_part(obj: Object) -> bool:
-        copy = obj != main and shares_topology(*own, Sheet(neutral(mesh_of(obj)), triangles(mesh_of(obj))))
+        copy = obj != main and shares_topology(*own, TriangleMesh(neutral(mesh_of(obj)), triangles(mesh_of(obj))))
         return armature_of(obj) == armature_of(main) and not copy
 
     parts = [obj for obj in meshes if is_part(obj)]
@@ -132,16 +132,16 @@ def _cast(context: Context) -> tuple[Object, list[Object], list[Object]]:
     return main, parts, [obj for obj in meshes if obj not in parts]
 
 
-def _read_target(obj: Object, main: Object, space: str) -> "Target":
+def _read_target(obj: Object, main: Object, space: str) -> "FitTarget":
     """As it shows, with its keys and its own pose."""
     import numpy as np
 
-    from ..bridge.layers import layered_bones
-    from ..bridge.meshes import mesh_of, triangles, world_matrix
-    from ..bridge.poses import has_base_pose
-    from ..bridge.puppet import at_rest, evaluated_vertices, show_own_vertices
-    from ..solver.geometry.sheet import Sheet
-    from ..solver.skeleton.fitting import Target
+    from ..bridge.animation.layers import layered_bones
+    from ..bridge.armature.poses import has_base_pose
+    from ..bridge.armature.puppet import at_rest, evaluated_vertices, show_own_vertices
+    from ..bridge.mesh.meshes import mesh_of, triangles, world_matrix
+    from ..solver.geometry.triangle_mesh import TriangleMesh
+    from ..solver.skinning.fitting import FitTarget
 
     if not obj.data.vertices:
         raise FacewrightError(f'"{obj.name}": the mesh is empty')
@@ -154,19 +154,19 @@ def _read_target(obj: Object, main: Object, space: str) -> "Target":
         vertices, to_world = evaluated_vertices([obj]), world_matrix(obj)
     ways = {"WORLD": np.eye(4), "LOCAL": world_matrix(main) @ np.linalg.pinv(to_world)}
     placements = tuple(matrix for name, matrix in ways.items() if space in (name, "AUTO"))
-    return Target(obj.name, Sheet(vertices, triangles(mesh_of(obj))), placements)
+    return FitTarget(obj.name, TriangleMesh(vertices, triangles(mesh_of(obj))), placements)
 
 
 def _standing(
-    armature: Object, parts: list[Object], neutral: "Head", chosen: list[str], targets: list["Target"]
+    armature: Object, parts: list[Object], neutral: "Head", chosen: list[str], targets: list["FitTarget"]
 ) -> tuple["Skin", "Head"]:
     """The fit starts from the artist's own pose if the targets look more like it, and else from the base pose."""
     import numpy as np
 
-    from ..bridge.correctives import correctives_in
-    from ..bridge.layers import layered_bones, read_base_pose
-    from ..bridge.puppet import puppet
-    from ..solver.skeleton.fitting import remoteness
+    from ..bridge.animation.layers import layered_bones, read_base_pose
+    from ..bridge.armature.puppet import puppet
+    from ..bridge.keys.correctives import correctives_in
+    from ..solver.skinning.fitting import remoteness
 
     ours = layered_bones(armature)
     with puppet(armature, parts, correctives_in(parts)) as shown:

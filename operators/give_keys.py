@@ -6,7 +6,7 @@ from bpy.props import BoolProperty
 from bpy.types import Context, Object
 
 from ..bridge.character import keys_of, main_mesh, slider_keys
-from ..bridge.drivers import link_keys
+from ..bridge.keys.drivers import link_keys
 from ..bridge.selection import selected_meshes
 from ..solver.errors import FacewrightError
 from ..solver.steps import Steps, within
@@ -35,11 +35,11 @@ class FACEWRIGHT_OT_give_keys(JobOperator):
         return None if len(selected_meshes(context)) > 1 and main_mesh(context) else _SELECT_BOTH
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.identity import identity_keys
-        from ..bridge.keys import read_shapes
-        from ..bridge.meshes import read_head
-        from ..bridge.parts import read_assigned_parts
-        from ..solver.transfer.give import give_keys
+        from ..bridge.keys.identity import identity_keys
+        from ..bridge.keys.shape_keys import read_shapes
+        from ..bridge.mesh.meshes import read_head
+        from ..bridge.records.parts import read_assigned_parts
+        from ..solver.edit.give import give_keys
 
         main, takers = main_mesh(context), _takers(context)
         if not takers:
@@ -58,9 +58,9 @@ class FACEWRIGHT_OT_give_keys(JobOperator):
         return job()
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.key_record import LEVEL_STEP, REFINE_STEP, TRANSFER_STEP
-        from ..bridge.keys import write_shapes
-        from ..bridge.meshes import objects_of
+        from ..bridge.keys.shape_keys import write_shapes
+        from ..bridge.mesh.meshes import objects_of
+        from ..bridge.records.key_record import LEVEL_STEP, REFINE_STEP, TRANSFER_STEP
 
         head, main_name, added, given = result
         main = next(obj for obj in objects_of(head) if obj.name == main_name)

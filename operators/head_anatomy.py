@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 from bpy.props import StringProperty
 from bpy.types import Object
 
-from ..bridge.mirrors import mirrored
+from ..bridge.mesh.mirrors import mirrored
 from ..solver.errors import FacewrightError
 from ..solver.steps import Steps, within
 from .head_landmarks import read_landmarks_job
 
 if TYPE_CHECKING:
     from ..solver.anatomy.analysis import Anatomy
+    from ..solver.cache import Cache
     from ..solver.head import Head
-    from ..solver.split.memory import Memory
 
 
 class LandmarksOption:
@@ -40,11 +40,11 @@ class KnownHead(NamedTuple):
 
 
 def read_anatomy_job(
-    objects: Sequence[Object], landmarks_path: str = "", memory: "Memory | None" = None
+    objects: Sequence[Object], landmarks_path: str = "", memory: "Cache | None" = None
 ) -> Steps[KnownHead]:
     """Call this from an operator's `read`: it reads the scene at once, and returns the job."""
-    from ..bridge.meshes import read_head
-    from ..bridge.parts import read_assigned_parts
+    from ..bridge.mesh.meshes import read_head
+    from ..bridge.records.parts import read_assigned_parts
     from ..solver.anatomy.analysis import analyse
 
     head, assigned = read_head(objects), read_assigned_parts(objects)

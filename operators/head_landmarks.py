@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 def read_landmarks_job(objects: Sequence[Object], head: "Head", path: str = "") -> "Steps[FoundLandmarks]":
     """Call it in `read`. A JSON file wins, then saved markers, then the last rig's landmarks, then the search."""
-    from ..bridge.markers import marker_holder, read_markers
-    from ..bridge.rig_record import read_rig_record
+    from ..bridge.records.markers import marker_holder, read_markers
+    from ..bridge.records.rig_record import read_rig_record
     from ..formats.landmark_model import landmark_model
     from ..formats.landmarks import read_landmarks
     from ..solver.landmarks.find import find_landmarks

@@ -7,13 +7,13 @@ from bpy.types import Context, Object, PoseBone
 
 from ..bridge.character import character_meshes, distinct_keys, sliders_of
 from ..solver.errors import FacewrightError
-from ..solver.spelling import other_side
+from ..solver.keys.spelling import other_side
 from ..solver.steps import Steps, ready
 from .character_operator import CharacterOperator
 from .runner import FileJobOperator, Report
 
 if TYPE_CHECKING:
-    from ..solver.capture import Take
+    from ..solver.animation.capture import Take
 
 
 def _armatures(context: Context) -> list[Object]:
@@ -67,9 +67,9 @@ class FACEWRIGHT_OT_import_capture(FileJobOperator, CharacterOperator):
     right_eye_bone: _bone_property("Right Eye Bone", "Turn this bone with the actor's right eye")
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.performances import frames_per_second
+        from ..bridge.animation.performances import frames_per_second
         from ..formats.takes import read_take
-        from ..solver.capture import CaptureSettings, adjusted
+        from ..solver.animation.capture import CaptureSettings, adjusted
 
         assert context.scene
         neutral = (self.neutral_frame - context.scene.frame_start) / frames_per_second(context.scene)
@@ -77,9 +77,9 @@ class FACEWRIGHT_OT_import_capture(FileJobOperator, CharacterOperator):
         return ready(adjusted(take, self.settings(CaptureSettings), neutral if self.neutral_frame >= 0 else None))
 
     def write(self, context: Context, result: "Take") -> Report:
-        from ..bridge import performances
-        from ..bridge.spellings import Spellings
-        from ..solver.capture import ANGLES
+        from ..bridge.animation import performances
+        from ..bridge.keys.spellings import Spellings
+        from ..solver.animation.capture import ANGLES
 
         assert context.scene
         take, meshes = result, character_meshes(context)
@@ -138,11 +138,11 @@ class FACEWRIGHT_OT_import_capture(FileJobOperator, CharacterOperator):
 
 def _turns(bones: dict[str, Any], meshes: list[Object], take: "Take") -> tuple[dict[Object, Any], set[str]]:
     """Quaternions by armature and bone, and the gaze channels that would turn an eyeball a second time."""
-    from ..bridge.bone_turns import riders, world_to_bone
-    from ..bridge.keys import read_shapes
-    from ..bridge.meshes import read_head
-    from ..solver.capture_turns import bone_turns, facing
-    from ..solver.spelling import arkit_name
+    from ..bridge.animation.bone_turns import riders, world_to_bone
+    from ..bridge.keys.shape_keys import read_shapes
+    from ..bridge.mesh.meshes import read_head
+    from ..solver.animation.capture_turns import bone_turns, facing
+    from ..solver.keys.spelling import arkit_name
 
     head = read_head(meshes)
     names = [key.name for obj in meshes for key in obj.data.shape_keys.key_blocks if arkit_name(key.name)]

@@ -23,7 +23,7 @@ class FACEWRIGHT_OT_import_landmarks(_JsonFile):
     bl_label = "Import Landmarks"
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.meshes import read_head
+        from ..bridge.mesh.meshes import read_head
         from ..formats.landmarks import read_landmarks
         from ..solver.landmarks.found import FoundLandmarks
 
@@ -49,7 +49,7 @@ class FACEWRIGHT_OT_export_landmarks(MarkerOperator, _JsonFile):
         return super().invoke(context, event)
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.markers import read_markers
+        from ..bridge.records.markers import read_markers
 
         return ready(read_markers(self.holder(context)))
 

@@ -8,11 +8,11 @@ from bpy.types import Context
 from ..formats.name_lists import split_names
 from ..settings.library_list import library_list
 from ..settings.reference_options import LibraryOption
-from ..solver.matching.criteria import attribute_pair
+from ..solver.library.criteria import attribute_pair
 from .runner import JobOperator, Report
 
 if TYPE_CHECKING:
-    from ..formats.library import Entry, Library
+    from ..formats.library.folders import Library, LibraryEntry
 
 
 class LibraryOperator(LibraryOption, JobOperator):
@@ -27,7 +27,7 @@ def attributes_of(text: str) -> dict[str, str]:
     return dict(map(attribute_pair, split_names(text)))
 
 
-def described(entry: "Entry", classes: Mapping[str, str]) -> Report:
+def described(entry: "LibraryEntry", classes: Mapping[str, str]) -> Report:
     card = entry.card
     return {
         "name": card.name,
@@ -46,7 +46,7 @@ def show_library(context: Context, library: "Library", active: str = "") -> list
     """List every reference in the panel, and return them as a report has them."""
     import numpy as np
 
-    from ..solver.matching.classes import classify
+    from ..solver.library.classes import classify
 
     entries = library.entries
     classes = classify(np.array([entry.card.profile for entry in entries])) if entries else []
@@ -56,8 +56,8 @@ def show_library(context: Context, library: "Library", active: str = "") -> list
 
 
 def show_rows(context: Context, library: "Library", rows: Sequence[Report], active: str) -> None:
-    from ..bridge.thumbnails import forget_thumbnails
-    from ..solver.transfer.key_plan import slider_names
+    from ..bridge.files.thumbnails import forget_thumbnails
+    from ..solver.keys.plan import slider_names
 
     forget_thumbnails()
     names = set().union(*{entry.card.keys for entry in library.entries})

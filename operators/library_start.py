@@ -14,7 +14,7 @@ from .runner import Report
 
 if TYPE_CHECKING:
     from ..formats.library_choice import Chosen
-    from ..solver.skeleton.fitting import Fit
+    from ..solver.skinning.fitting import Fit
 
 
 class Started(NamedTuple):
@@ -24,8 +24,8 @@ class Started(NamedTuple):
 
 
 def read_start(operator: Any, context: Context) -> Steps[Started]:
-    from ..bridge.puppet import at_rest
-    from ..solver.skeleton.creator import fit_reference, with_shaping_bones
+    from ..bridge.armature.puppet import at_rest
+    from ..solver.skinning.creator import fit_reference, with_shaping_bones
 
     choice, settings = read_choice(operator, needs_skeleton=True), operator.pose_settings(thorough=False)
     if operator.save_as:
@@ -48,16 +48,16 @@ def read_start(operator: Any, context: Context) -> Steps[Started]:
 def write_start(operator: Any, context: Context, result: Started) -> Report:
     import numpy as np
 
-    from ..bridge.attaching import attach_skeleton
-    from ..bridge.bone_channels import read_pose
-    from ..bridge.key_record import TRANSFER_STEP
-    from ..bridge.keys import write_shapes
-    from ..bridge.meshes import add_mesh_object, read_head
-    from ..bridge.poses import write_base_pose
-    from ..bridge.rig_record import write_rig_record
+    from ..bridge.armature.attaching import attach_skeleton
+    from ..bridge.armature.bone_channels import read_pose
+    from ..bridge.armature.poses import write_base_pose
+    from ..bridge.keys.shape_keys import write_shapes
+    from ..bridge.mesh.meshes import add_mesh_object, read_head
+    from ..bridge.records.key_record import TRANSFER_STEP
+    from ..bridge.records.rig_record import write_rig_record
     from ..solver.arrays import transformed
-    from ..solver.skeleton.channels import pose_matrices
-    from ..solver.skeleton.grafting import Attachment
+    from ..solver.skinning.channels import pose_matrices
+    from ..solver.skinning.grafting import Attachment
 
     known, chosen, fit = result
     reference, to_world = chosen.reference, np.linalg.inv(known.anatomy.to_face)

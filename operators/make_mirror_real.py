@@ -2,7 +2,7 @@
 
 from bpy.types import Context
 
-from ..bridge.mirrors import make_mirror_real, mirror_of, mirrored
+from ..bridge.mesh.mirrors import make_mirror_real, mirror_of, mirrored
 from ..bridge.selection import selected_meshes
 from ..solver.steps import Steps, ready
 from .runner import JobOperator, Report
@@ -22,7 +22,7 @@ class FACEWRIGHT_OT_make_mirror_real(JobOperator):
         return ready(None)
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge.meshes import require_local, unshare
+        from ..bridge.mesh.meshes import require_local, unshare
 
         objects = mirrored(selected_meshes(context))
         for obj in objects:

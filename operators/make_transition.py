@@ -6,7 +6,7 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context, Object
 
-from ..bridge.armatures import active_armature, controlled_bones, meshes_of, ordered_bones
+from ..bridge.armature.armatures import active_armature, controlled_bones, meshes_of, ordered_bones
 from ..formats.name_lists import split_names
 from ..settings.bone_options import TransitionOptions
 from ..solver.errors import FacewrightError
@@ -27,7 +27,7 @@ class ArmatureOperator(JobOperator):
         return ready(None)
 
     def armature(self, context: Context) -> Object:
-        from ..bridge.performances import require_animatable
+        from ..bridge.animation.performances import require_animatable
 
         armature = active_armature(context)
         if armature is None:
@@ -45,11 +45,11 @@ class FACEWRIGHT_OT_make_transition(TransitionOptions, ArmatureOperator):
     def write(self, context: Context, result: None) -> Report:
         import numpy as np
 
-        from ..bridge.actions import action_of
-        from ..bridge.bone_channels import read_pose
-        from ..bridge.layers import read_base_pose
-        from ..bridge.poses import animated_bones, marked_poses, pose_at, write_poses
-        from ..solver.skeleton.transition import progress, transition
+        from ..bridge.animation.actions import action_of
+        from ..bridge.animation.layers import read_base_pose
+        from ..bridge.armature.bone_channels import read_pose
+        from ..bridge.armature.poses import animated_bones, marked_poses, pose_at, write_poses
+        from ..solver.animation.transition import progress, transition
 
         armature, names = self.armature(context), split_names(self.poses)
         bones = ordered_bones(armature)[0]
@@ -93,9 +93,9 @@ class FACEWRIGHT_OT_set_base_pose(ArmatureOperator):
     clear: BoolProperty(name="Clear", description="Make the rest pose the base pose again", options={"SKIP_SAVE"})
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge.bone_channels import read_pose
-        from ..bridge.poses import write_base_pose
-        from ..solver.skeleton.channels import rest_pose
+        from ..bridge.armature.bone_channels import read_pose
+        from ..bridge.armature.poses import write_base_pose
+        from ..solver.skinning.channels import rest_pose
 
         armature = self.armature(context)
         bones = list(armature.pose.bones)
@@ -117,7 +117,7 @@ class FACEWRIGHT_OT_render_transition(FileJobOperator, ArmatureOperator):
     filter_glob: StringProperty(default="*.mp4;*.png", options={"HIDDEN"})
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge.renders import render_action
+        from ..bridge.files.renders import render_action
 
         files = render_action(self.armature(context), self.path())
         shown = files[0].name if len(files) == 1 else f"{files[0].name} to {files[-1].name}"
@@ -128,7 +128,7 @@ def _ease_correctives(meshes: list[Object], poses: list[str], frames: Any, along
     """A baked key's corrective is full at that key's pose; towards the present pose, each goes to its present value."""
     import numpy as np
 
-    from ..bridge.correctives import PREFIX, correctives_in, play_correctives
+    from ..bridge.keys.correctives import PREFIX, correctives_in, play_correctives
 
     stops = {
         name: [float(name == PREFIX + pose) for pose in poses] or [obj.data.shape_keys.key_blocks[name].value]

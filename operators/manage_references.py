@@ -14,7 +14,7 @@ from .reference_choice import open_library
 from .runner import Report, Status
 
 if TYPE_CHECKING:
-    from ..formats.library import Library
+    from ..formats.library.folders import Library
 
 
 class FACEWRIGHT_OT_list_references(LibraryOperator):

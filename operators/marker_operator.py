@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from bpy.types import Context, Object
 
-from ..bridge.marker_places import marked
+from ..bridge.records.marker_places import marked
 from ..bridge.selection import selected_meshes
 from .runner import JobOperator, Report, redraw_views
 
@@ -22,7 +22,7 @@ class MarkerOperator(JobOperator):
         return None if marked(selected_meshes(context)) else "Select a head whose landmarks were found or placed"
 
     def holder(self, context: Context) -> Object:
-        from ..bridge.markers import marker_holder
+        from ..bridge.records.markers import marker_holder
 
         holder = marker_holder(selected_meshes(context))
         assert holder
@@ -33,8 +33,8 @@ def mark_head(
     context: Context, head: "Head", found: "FoundLandmarks", by_hand: bool, keep: Collection[str] = ()
 ) -> Object:
     """Show these landmarks, but for those named in `keep`, on the object that has markers or else on the skin."""
-    from ..bridge.markers import marker_holder, write_markers
-    from ..bridge.meshes import objects_of
+    from ..bridge.mesh.meshes import objects_of
+    from ..bridge.records.markers import marker_holder, write_markers
     from ..solver.frame import LANDMARKS
     from ..solver.landmarks.find import holder
 
@@ -47,7 +47,7 @@ def mark_head(
 
 
 def marker_report(obj: Object, summary: str) -> Report:
-    from ..bridge.markers import read_markers
+    from ..bridge.records.markers import read_markers
     from ..formats.landmarks import named_landmarks
 
     found = read_markers(obj)

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, IntProperty, StringProperty
 from bpy.types import Context, Object
 
-from ..bridge.scan_state import head_mesh, key_names, mask_name
+from ..bridge.records.scan_state import head_mesh, key_names, mask_name
 from ..solver.errors import FacewrightError
 from ..solver.steps import Steps, ready
 from .masks import NewMasks, ReplacesPainted
@@ -45,8 +45,8 @@ class FACEWRIGHT_OT_import_masks(ReplacesPainted, FileJobOperator, KeyOperator):
         self.layout.prop(self, "replace_painted")
 
     def read(self, context: Context) -> Steps[NewMasks]:
-        from ..bridge.masks import over_head
-        from ..bridge.meshes import read_head
+        from ..bridge.mesh.masks import over_head
+        from ..bridge.mesh.meshes import read_head
 
         main = head_mesh(context)
         head = read_head([main])
@@ -56,7 +56,7 @@ class FACEWRIGHT_OT_import_masks(ReplacesPainted, FileJobOperator, KeyOperator):
         return self.write_new_masks(result, "Imported", automatic=False)
 
     def _masks(self, context: Context, main: Object) -> dict[str, "Floats"]:
-        from ..bridge import mask_sources
+        from ..bridge.mesh import mask_sources
 
         # The file browser fills in both the folder and the file.
         path = full_path(self.filepath or self.directory) if self.filepath or self.directory else None
@@ -94,8 +94,8 @@ class FACEWRIGHT_OT_export_masks(FileJobOperator, HeadOperator):
     overwrite: BoolProperty(name="Overwrite", description="Replace files of the same names", options=_ONCE)
 
     def read(self, context: Context) -> Steps[dict[Path, "Floats"]]:
-        from ..bridge.masks import read_masks
-        from ..bridge.meshes import read_head
+        from ..bridge.mesh.masks import read_masks
+        from ..bridge.mesh.meshes import read_head
         from ..formats.mask_files import mask_path
 
         main = head_mesh(context)
@@ -127,8 +127,8 @@ class FACEWRIGHT_OT_export_masks(FileJobOperator, HeadOperator):
 
     def _write_images(self, context: Context, files: dict[Path, "Floats"]) -> list[str]:
         """Returns the names of those that would not read back as they are."""
-        from ..bridge.mask_sources import uv_layout
-        from ..bridge.pictures import save_png
+        from ..bridge.files.pictures import save_png
+        from ..bridge.mesh.mask_sources import uv_layout
 
         layout, lossy = uv_layout(head_mesh(context)), []
         painter = layout.painter(self.size)

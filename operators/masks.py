@@ -9,12 +9,12 @@ from bpy.props import EnumProperty, StringProperty
 from bpy.types import Context
 
 from ..bridge.character import keys_of, sliders_of
-from ..bridge.scan_state import head_mesh, key_names, mask_name
+from ..bridge.records.scan_state import head_mesh, key_names, mask_name
 from ..formats.name_lists import split_names
 from ..settings.scans import MaskOptions, ReplaceOption
 from ..solver.errors import FacewrightError
-from ..solver.names import PLAYED_OVER
-from ..solver.spelling import partner
+from ..solver.keys.names import PLAYED_OVER
+from ..solver.keys.spelling import partner
 from ..solver.steps import Steps, ready
 from .head_anatomy import read_anatomy_job
 from .runner import Report, Status
@@ -23,7 +23,7 @@ from .scan_operator import HeadOperator, KeyOperator, head_meshes, read_upright_
 if TYPE_CHECKING:
     from ..solver.arrays import Floats
     from ..solver.head import Head
-    from ..solver.split.settings import MaskSettings
+    from ..solver.scans.settings import MaskSettings
 
 
 class NewMasks(NamedTuple):
@@ -34,7 +34,7 @@ class NewMasks(NamedTuple):
 
 class ReplacesPainted(ReplaceOption):
     def write_new_masks(self, new: NewMasks, verb: str, automatic: bool) -> Report:
-        from ..bridge.masks import read_masks, write_masks
+        from ..bridge.mesh.masks import read_masks, write_masks
 
         present = read_masks(new.head, list(new.masks))
         changed = present.changed(new.masks)
@@ -62,9 +62,9 @@ class FACEWRIGHT_OT_make_masks(MaskOptions, ReplacesPainted, HeadOperator):
     )
 
     def read(self, context: Context) -> Steps[NewMasks]:
-        from ..solver.split.recipe import find_key
-        from ..solver.split.settings import MaskSettings
-        from ..solver.transfer.key_plan import slider_names
+        from ..solver.keys.plan import slider_names
+        from ..solver.scans.recipe import find_key
+        from ..solver.scans.settings import MaskSettings
 
         names = key_names(head_mesh(context))
         keys = [find_key(name, names, "Keys") for name in split_names(self.single_keys)] or slider_names(names)
@@ -81,7 +81,7 @@ class FACEWRIGHT_OT_paint_mask(KeyOperator):
     bl_label = "Paint Mask"
 
     def read(self, context: Context) -> Steps[NewMasks | None]:
-        from ..solver.split.settings import MaskSettings
+        from ..solver.scans.settings import MaskSettings
 
         main, settings = head_mesh(context), context.scene.facewright.scans
         self.key = self.chosen_key(context)
@@ -92,7 +92,7 @@ class FACEWRIGHT_OT_paint_mask(KeyOperator):
         return _read_masks_job(context, [self.key], MaskSettings(settings.soft_edge, settings.centre_blend))
 
     def write(self, context: Context, result: NewMasks | None) -> Report:
-        from ..bridge.masks import write_masks
+        from ..bridge.mesh.masks import write_masks
 
         if result:
             write_masks(result.head, result.masks, result.main, automatic=True)
@@ -146,8 +146,8 @@ class FACEWRIGHT_OT_mirror_mask(ReplacesPainted, KeyOperator):
     )
 
     def read(self, context: Context) -> Steps[NewMasks]:
-        from ..bridge.masks import read_masks
-        from ..bridge.meshes import read_head
+        from ..bridge.mesh.masks import read_masks
+        from ..bridge.mesh.meshes import read_head
 
         main, objects, key = head_mesh(context), head_meshes(context), self.chosen_key(context)
         head, name, other = read_head(objects), main.name, partner(key, key_names(main))
@@ -171,8 +171,8 @@ class FACEWRIGHT_OT_mirror_mask(ReplacesPainted, KeyOperator):
 
 
 def _read_masks_job(context: Context, keys: Collection[str], settings: "MaskSettings") -> Steps[NewMasks]:
-    from ..bridge.meshes import read_head
-    from ..solver.split.masks import masks_of_keys
+    from ..bridge.mesh.meshes import read_head
+    from ..solver.scans.masks import masks_of_keys
 
     main, objects = head_mesh(context), head_meshes(context)
     head, name, know_head = read_head(objects), main.name, read_anatomy_job(objects)

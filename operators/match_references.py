@@ -9,7 +9,7 @@ from ..formats.name_lists import split_names
 from ..settings.library_list import classes_text, library_list
 from ..settings.reference_options import MatchOptions
 from ..settings.rig_options import KeyOptions
-from ..solver.names import ARKIT
+from ..solver.keys.names import ARKIT
 from ..solver.steps import Progress, Steps, within
 from .head_anatomy import KnownHead, LandmarksOption, read_anatomy_job
 from .library_operator import described, show_rows
@@ -18,8 +18,8 @@ from .runner import JobOperator, Report
 from .wanted_keys import wanted_keys
 
 if TYPE_CHECKING:
-    from ..formats.library import Library
-    from ..solver.matching.ranking import Match
+    from ..formats.library.folders import Library
+    from ..solver.library.ranking import Match
 
 
 class Matched(NamedTuple):
@@ -38,9 +38,9 @@ class FACEWRIGHT_OT_match_references(LandmarksOption, KeyOptions, MatchOptions, 
     needs_rest_pose = True
 
     def read(self, context: Context) -> Steps[Matched]:
-        from ..formats.library import template
-        from ..solver.matching.classes import classify
-        from ..solver.matching.ranking import rank
+        from ..formats.library.folders import template
+        from ..solver.library.classes import classify
+        from ..solver.library.ranking import rank
 
         library, criteria = open_library(self.library), criteria_of(self)
         wanted = wanted_keys(self.key_sets, split_names(self.single_keys), ARKIT)

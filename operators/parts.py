@@ -63,8 +63,8 @@ class FACEWRIGHT_OT_select_part(JobOperator):
         return read_anatomy_job(selected_meshes(context))
 
     def write(self, context: Context, result: KnownHead) -> Report:
-        from ..bridge.meshes import mesh_of, objects_of
-        from ..bridge.parts import select_vertices
+        from ..bridge.mesh.meshes import mesh_of, objects_of
+        from ..bridge.records.parts import select_vertices
         from ..solver.anatomy.face import Part
 
         objects, chosen = objects_of(result.head), result.anatomy.parts == Part[self.part]
@@ -87,8 +87,8 @@ class FACEWRIGHT_OT_assign_part(JobOperator):
     part: EnumProperty(name="Part", description="Choose what the geometry is", items=(*PARTS, _AUTOMATIC))
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.meshes import mesh_of
-        from ..bridge.parts import selected_vertices
+        from ..bridge.mesh.meshes import mesh_of
+        from ..bridge.records.parts import selected_vertices
 
         meshes = selected_meshes(context)
         if self._editing:
@@ -101,8 +101,8 @@ class FACEWRIGHT_OT_assign_part(JobOperator):
         return ready({name: vertices for name, vertices in chosen.items() if vertices.any()})
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.meshes import mesh_of, require_local
-        from ..bridge.parts import assign_part
+        from ..bridge.mesh.meshes import mesh_of, require_local
+        from ..bridge.records.parts import assign_part
         from ..solver.anatomy.face import UNASSIGNED, Part
 
         objects = [context.scene.objects[name] for name in result]

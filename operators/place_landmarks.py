@@ -32,7 +32,7 @@ class FACEWRIGHT_OT_place_landmarks(JobOperator):
     def read(self, context: Context) -> Steps[Any]:
         import numpy as np
 
-        from ..bridge.meshes import read_head
+        from ..bridge.mesh.meshes import read_head
         from ..solver.frame import landmark_pairs
         from ..solver.landmarks.found import FoundLandmarks
         from ..solver.landmarks.sides import sides_are_swapped
@@ -51,8 +51,8 @@ class FACEWRIGHT_OT_place_landmarks(JobOperator):
         return self.execute(context) if bpy.app.background else self._guarded(context, lambda: self._begin(context))
 
     def _begin(self, context: Context) -> Status:
+        from ..bridge.mesh.picking import Picker
         from ..bridge.modes import object_mode
-        from ..bridge.picking import Picker
 
         with object_mode(context):
             self._picker = Picker(selected_meshes(context))
@@ -64,7 +64,7 @@ class FACEWRIGHT_OT_place_landmarks(JobOperator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context | None, event: Event | None) -> Status:
-        from ..bridge.picking import view_under_mouse
+        from ..bridge.mesh.picking import view_under_mouse
         from ..solver.frame import LANDMARKS
 
         assert context and event

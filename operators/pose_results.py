@@ -11,10 +11,10 @@ from .runner import Report
 
 if TYPE_CHECKING:
     from ..solver.arrays import Bools, Floats
-    from ..solver.skeleton.fitting import Fit
-    from ..solver.skeleton.posing import PoseSettings
-    from ..solver.skeleton.rig import Rig
-    from ..solver.skeleton.settling import Outcome
+    from ..solver.skinning.armature import ArmatureState
+    from ..solver.skinning.fitting import Fit
+    from ..solver.skinning.posing import PoseSettings
+    from ..solver.skinning.settling import Outcome
 
 
 def write_fits(
@@ -28,10 +28,10 @@ def write_fits(
     """Check the poses in Blender, key them, and show the first."""
     import numpy as np
 
-    from ..bridge.armatures import meshes_of
-    from ..bridge.correctives import correctives_in, play_correctives
-    from ..bridge.puppet import puppet
-    from ..solver.skeleton.posing import keyed_axes
+    from ..bridge.armature.armatures import meshes_of
+    from ..bridge.armature.puppet import puppet
+    from ..bridge.keys.correctives import correctives_in, play_correctives
+    from ..solver.skinning.posing import keyed_axes
 
     rig = fits[0].skin.rig
     with puppet(armature, parts, correctives_in(parts), rig.names) as shown:
@@ -48,7 +48,7 @@ def write_fits(
 def write_marked_poses(
     context: Context,
     armature: Object,
-    rig: "Rig",
+    rig: "ArmatureState",
     keyed: "Bools",
     outcomes: Mapping[str, "Outcome"],
     take: tuple[str, "Floats", "Floats"] | None = None,
@@ -56,10 +56,10 @@ def write_marked_poses(
     """One frame and marker for each outcome. A `take` (name, frames, poses) is written too, and left playing."""
     import numpy as np
 
-    from ..bridge.actions import action_of, assign_action
-    from ..bridge.bone_channels import set_pose
-    from ..bridge.layers import layered_bones
-    from ..bridge.poses import write_poses, write_take
+    from ..bridge.animation.actions import action_of, assign_action
+    from ..bridge.animation.layers import layered_bones
+    from ..bridge.armature.bone_channels import set_pose
+    from ..bridge.armature.poses import write_poses, write_take
 
     bones, first = [armature.pose.bones[name] for name in rig.names], context.scene.frame_start
     displaced, solved = action_of(armature), [name for name, axes in zip(rig.names, keyed, strict=True) if axes.any()]

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 import bpy
 from bpy.types import Object
 
-from ..bridge.armatures import controlled_bones, require_bones
+from ..bridge.armature.armatures import controlled_bones, require_bones
 from ..formats.name_lists import split_names
 from ..solver.errors import FacewrightError
 from .runner import JobOperator
 
 if TYPE_CHECKING:
-    from ..solver.skeleton.posing import PoseSettings
-    from ..solver.skeleton.skin import Skin
+    from ..solver.skinning.posing import PoseSettings
+    from ..solver.skinning.skin import Skin
 
 MAX_SOLVED_BONES = 512
 
@@ -22,12 +22,12 @@ class PosingOperator(JobOperator):
     """Subclasses have the properties of SolveOptions."""
 
     def pose_settings(self, thorough: bool) -> "PoseSettings":
-        from ..solver.skeleton.posing import PoseSettings
+        from ..solver.skinning.posing import PoseSettings
 
         return PoseSettings(self.threshold / millimetres(1), self.iterations, self.scale, thorough)
 
     def chosen_bones(self, armature: Object) -> list[str]:
-        from ..bridge.performances import require_animatable
+        from ..bridge.animation.performances import require_animatable
 
         require_animatable(armature, armature)
         require_bones(armature, names := split_names(self.only_bones))
@@ -40,7 +40,7 @@ def millimetres(length: float) -> float:
 
 
 def require_few_enough(skin: "Skin") -> None:
-    from ..solver.skeleton.posing import useful_bones
+    from ..solver.skinning.posing import useful_bones
 
     if (count := useful_bones(skin, helpers=True).sum()) > MAX_SOLVED_BONES:
         raise FacewrightError(f"{count} bones move the mesh: choose at most {MAX_SOLVED_BONES} of them to pose")

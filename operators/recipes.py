@@ -6,14 +6,14 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Context
 
-from ..bridge.scan_state import find_head
+from ..bridge.records.scan_state import find_head
 from ..solver.errors import FacewrightError
 from ..solver.steps import Steps, ready, within
 from .runner import FileJobOperator, Report, Status
 from .scan_operator import ScanOperator, panel_rows, set_panel_rows, starting_keys
 
 if TYPE_CHECKING:
-    from ..solver.split.recipe import Row
+    from ..solver.scans.recipe import Row
 
 
 class FACEWRIGHT_OT_estimate_weights(ScanOperator):
@@ -35,7 +35,7 @@ class FACEWRIGHT_OT_estimate_weights(ScanOperator):
     )
 
     def read(self, context: Context) -> Steps[tuple[list["Row"], list[str]]]:
-        from ..solver.split.recipe import Recipe
+        from ..solver.scans.recipe import Recipe
 
         rows, refine, sparsity = self.given_rows(context), self.refine, self.sparsity
         if refine and not rows:

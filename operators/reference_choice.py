@@ -9,16 +9,16 @@ import bpy
 from ..formats.name_lists import split_names
 from ..settings.preferences import preferences
 from ..solver.errors import FacewrightError
-from ..solver.matching.criteria import PART_WEIGHTS, Blending, Criteria, attribute_pair
+from ..solver.library.criteria import PART_WEIGHTS, Blending, Criteria, attribute_pair
 
 if TYPE_CHECKING:
-    from ..formats.library import Library
+    from ..formats.library.folders import Library
     from ..formats.library_choice import ReferenceChoice
 
 
 def open_library(path: str = "", verify: bool = False) -> "Library":
     """The given folder, else the one in the preferences, else the one in the user's data."""
-    from ..formats.library import Library
+    from ..formats.library.folders import Library
 
     path = path or getattr(preferences(), "library", "")
     return Library(Path(bpy.path.abspath(path)).expanduser() if path else None, verify)

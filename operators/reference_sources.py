@@ -13,19 +13,19 @@ from .head_anatomy import read_anatomy_job
 
 if TYPE_CHECKING:
     from ..solver.head import Head
-    from ..solver.intake.build import RiggedSource
+    from ..solver.library.intake import RiggedSource
 
 
 def scene_source(objects: Sequence[Object], landmarks: str, warnings: list[str]) -> "RiggedSource":
     """An expression may also be a marked pose of the bones; a shape key of the same name wins."""
     import numpy as np
 
-    from ..bridge.masks import read_masks
-    from ..bridge.puppet import at_rest
-    from ..bridge.skeletons import read_skeleton
-    from ..bridge.source_keys import read_source_keys
-    from ..solver.intake.build import RiggedSource
-    from ..solver.skeleton.skin import posed_shapes
+    from ..bridge.armature.puppet import at_rest
+    from ..bridge.armature.skeletons import read_skeleton
+    from ..bridge.keys.source_keys import read_source_keys
+    from ..bridge.mesh.masks import read_masks
+    from ..solver.library.intake import RiggedSource
+    from ..solver.skinning.skin import posed_shapes
 
     with at_rest(objects):
         head, anatomy, doubts = finish(read_anatomy_job(objects, landmarks))
@@ -42,8 +42,8 @@ def scene_source(objects: Sequence[Object], landmarks: str, warnings: list[str])
 
 
 def file_source(path: Path, landmarks: str, warnings: list[str]) -> "RiggedSource":
-    from ..bridge.mesh_files import borrowed_meshes
-    from ..bridge.source_keys import borrowed_blend
+    from ..bridge.files.mesh_files import borrowed_meshes
+    from ..bridge.keys.source_keys import borrowed_blend
     from ..formats.expression_folders import stands_for_folder
 
     if path.is_dir() or stands_for_folder(path):
@@ -53,9 +53,9 @@ def file_source(path: Path, landmarks: str, warnings: list[str]) -> "RiggedSourc
 
 
 def _folder_source(folder: Path, landmarks: str, warnings: list[str]) -> "RiggedSource":
-    from ..bridge.mesh_files import MESH_SUFFIXES, borrowed_meshes, read_mesh_file
+    from ..bridge.files.mesh_files import MESH_SUFFIXES, borrowed_meshes, read_mesh_file
     from ..formats.expression_folders import expression_files
-    from ..solver.intake.build import without_placement
+    from ..solver.library.intake import without_placement
 
     neutral, files = expression_files(folder, MESH_SUFFIXES)
     with borrowed_meshes(neutral) as objects:

@@ -8,8 +8,8 @@ from bpy.types import Context
 from ..bridge.character import face_meshes, keys_of, main_mesh
 from ..settings.expressions import STRENGTH_LIMITS
 from ..solver.errors import FacewrightError
-from ..solver.names import driving_keys
-from ..solver.spelling import partner
+from ..solver.keys.names import driving_keys
+from ..solver.keys.spelling import partner
 from ..solver.steps import Progress, Steps, ready, within
 from .rigged_face import RefineOperator, RiggedFace
 from .runner import Report
@@ -34,8 +34,8 @@ class FACEWRIGHT_OT_mirror_key(_OnOneKey, _MayReplace, RefineOperator):
     bl_label = "Mirror Expression"
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..bridge.keys import MAX_NAME_BYTES
-        from ..solver.transfer.refine import mirrored
+        from ..bridge.keys.shape_keys import MAX_NAME_BYTES
+        from ..solver.edit.refine import mirrored
 
         name, replace_edited = self.key_name(context), self.replace_edited
         other = partner(name, keys_of(main_mesh(context)).key_blocks.keys())
@@ -101,7 +101,7 @@ class FACEWRIGHT_OT_set_strength(_OnOneKey, RefineOperator):
         return ready(self.key_name(context))
 
     def write(self, context: Context, result: str) -> Report:
-        from ..bridge.key_changes import set_strength
+        from ..bridge.keys.key_changes import set_strength
 
         set_strength(face_meshes(context), main_mesh(context), result, self.strength)
         return {"summary": f"{result} is at strength {self.strength:.3g}"}

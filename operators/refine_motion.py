@@ -7,7 +7,7 @@ import bpy
 from bpy.props import FloatProperty, FloatVectorProperty
 from bpy.types import Context, Event
 
-from ..solver.names import driving_keys
+from ..solver.keys.names import driving_keys
 from ..solver.steps import Steps, ready
 from .rigged_face import RefineOperator, RiggedFace
 from .runner import Report, Status
@@ -30,7 +30,7 @@ class FACEWRIGHT_OT_set_gaze_range(RefineOperator):
         return self.execute(context) if bpy.app.background else context.window_manager.invoke_props_dialog(self)
 
     def read(self, context: Context) -> Steps[Any]:
-        from ..solver.transfer.refine import GazeRange, with_gaze_range
+        from ..solver.edit.refine import GazeRange, with_gaze_range
 
         wanted = self.settings(GazeRange)
 
@@ -59,7 +59,7 @@ class FACEWRIGHT_OT_find_jaw_pivot(RefineOperator):
         import numpy as np
 
         from ..solver.arrays import transformed
-        from ..solver.transfer.refine import jaw_hinge
+        from ..solver.edit.refine import jaw_hinge
 
         anatomy = result[0].known.anatomy
         pivot = transformed(np.linalg.inv(anatomy.to_face), jaw_hinge(anatomy.face, result[0].keys)[0]).tolist()
@@ -84,7 +84,7 @@ class FACEWRIGHT_OT_move_jaw_pivot(RefineOperator):
         import numpy as np
 
         from ..solver.arrays import transformed
-        from ..solver.transfer.refine import with_jaw_pivot
+        from ..solver.edit.refine import with_jaw_pivot
 
         if not self.properties.is_property_set("pivot"):
             self.pivot = context.scene.cursor.location

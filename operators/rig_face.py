@@ -8,7 +8,7 @@ from bpy.types import Context
 from ..bridge.selection import selected_meshes
 from ..formats.name_lists import split_names
 from ..settings.rig_options import RigOptions
-from ..solver.names import ARKIT, driving_keys
+from ..solver.keys.names import ARKIT, driving_keys
 from ..solver.steps import Progress, Steps, within
 from .head_anatomy import KnownHead, LandmarksOption, read_anatomy_job
 from .parts import list_parts
@@ -17,10 +17,10 @@ from .runner import JobOperator, Report
 from .wanted_keys import wanted_keys
 
 if TYPE_CHECKING:
-    from ..bridge.spellings import Spellings
+    from ..bridge.keys.spellings import Spellings
     from ..formats.library_choice import Chosen
-    from ..solver.rig import Rig
-    from ..solver.transfer.checks import Check
+    from ..solver.constraints.checks import Check
+    from ..solver.rig import FaceRig
 
 
 _NOTHING_WRITTEN = "Nothing was written: these keys were all made or edited by hand. Replace Edited Keys replaces them"
@@ -29,7 +29,7 @@ _NOTHING_WRITTEN = "Nothing was written: these keys were all made or edited by h
 class Rigged(NamedTuple):
     known: KnownHead
     chosen: "Chosen"
-    rig: "Rig"
+    rig: "FaceRig"
     lent: list[str]
     spellings: "Spellings"
 
@@ -42,9 +42,9 @@ class FACEWRIGHT_OT_rig_face(LandmarksOption, RigOptions, JobOperator):
     needs_rest_pose = True
 
     def read(self, context: Context) -> Steps[Rigged]:
-        from ..bridge.artists_keys import read_artists_keys
-        from ..bridge.meshes import read_head
-        from ..solver.matching.lending import with_lent_keys
+        from ..bridge.keys.artists_keys import read_artists_keys
+        from ..bridge.mesh.meshes import read_head
+        from ..solver.library.lending import with_lent_keys
         from ..solver.rig import rig, with_kept_keys
         from ..solver.transfer.pipeline import TransferSettings
 
@@ -71,13 +71,13 @@ class FACEWRIGHT_OT_rig_face(LandmarksOption, RigOptions, JobOperator):
         return job()
 
     def write(self, context: Context, result: Rigged) -> Report:
-        from ..bridge.identity import identity_keys
-        from ..bridge.key_record import TRANSFER_STEP
-        from ..bridge.keys import write_shapes
-        from ..bridge.masks import read_masks, write_masks
-        from ..bridge.rig_record import write_rig_record
+        from ..bridge.keys.identity import identity_keys
+        from ..bridge.keys.shape_keys import write_shapes
+        from ..bridge.mesh.masks import read_masks, write_masks
+        from ..bridge.records.key_record import TRANSFER_STEP
+        from ..bridge.records.rig_record import write_rig_record
         from ..formats.landmarks import named_landmarks
-        from ..solver.transfer.key_plan import slider_names
+        from ..solver.keys.plan import slider_names
 
         known, chosen, rig, lent, spellings = result
         skin, landmarks = known.skin_object, known.anatomy.world_landmarks

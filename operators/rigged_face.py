@@ -14,8 +14,8 @@ from .head_anatomy import KnownHead, read_anatomy_job
 from .runner import Report
 
 if TYPE_CHECKING:
+    from ..solver.edit.rebuild import Keys
     from ..solver.head import Shapes
-    from ..solver.transfer.rebuild import Keys
 
 _UNCHANGED_MM = 0.005
 
@@ -35,7 +35,7 @@ class RiggedFace:
 
     def follow(self, names: Sequence[str], spared_objects: Mapping[str, Collection[str]]) -> None:
         """Move the loose parts in these keys with the skin again, but for the objects that are spared in each."""
-        from ..solver.transfer.rebuild import followed
+        from ..solver.edit.rebuild import followed
 
         vertices = self.known.anatomy.head_vertices()
         for name, delta in followed(self.known.anatomy.face, self.keys, names).items():
@@ -47,7 +47,7 @@ class RiggedFace:
 
     def rebuild(self, sources: Collection[str], replace_edited: bool = False) -> Steps[None]:
         from ..formats.key_sets import key_sets
-        from ..solver.transfer.rebuild import derived_keys, rebuilt
+        from ..solver.edit.rebuild import derived_keys, rebuilt
 
         yield Progress("Rebuilding correctives and visemes", 0.7)
         mixes = [mix for keys in key_sets().values() for mix in keys if mix.name not in mix.sliders]
@@ -77,15 +77,15 @@ class RefineOperator(CharacterOperator):
 
     def plain_name(self, context: Context, name: str) -> str:
         """What a job calls this key of the sliders."""
-        from ..bridge.spellings import Spellings
+        from ..bridge.keys.spellings import Spellings
 
         return Spellings(face_parts(context)).plain(main_mesh(context).name, name)
 
     def job(self, context: Context, change: Callable[[RiggedFace], Steps[None]]) -> Steps[Any]:
-        from ..bridge.key_changes import edited_keys, strengths_of
-        from ..bridge.keys import read_shapes
-        from ..bridge.meshes import read_head
-        from ..bridge.spellings import Spellings
+        from ..bridge.keys.key_changes import edited_keys, strengths_of
+        from ..bridge.keys.shape_keys import read_shapes
+        from ..bridge.keys.spellings import Spellings
+        from ..bridge.mesh.meshes import read_head
 
         main, objects, label = main_mesh(context), face_parts(context), self.bl_label
         spellings = Spellings(objects)
@@ -110,8 +110,8 @@ class RefineOperator(CharacterOperator):
         return steps()
 
     def write(self, context: Context, result: Any) -> Report:
-        from ..bridge.key_changes import change_shapes, record_strengths
-        from ..bridge.keys import read_shapes
+        from ..bridge.keys.key_changes import change_shapes, record_strengths
+        from ..bridge.keys.shape_keys import read_shapes
 
         rigged, changes, before, spellings = result
         now = read_shapes(rigged.known.head, None, spellings)
@@ -127,8 +127,8 @@ class RefineOperator(CharacterOperator):
 
 
 def is_level(obj: Object) -> bool:
-    from ..bridge.key_record import LEVEL_STEP, read_record
-    from ..bridge.meshes import mesh_of
+    from ..bridge.mesh.meshes import mesh_of
+    from ..bridge.records.key_record import LEVEL_STEP, read_record
 
     return any(entry.step == LEVEL_STEP for entry in read_record(mesh_of(obj)).values())
 

@@ -113,7 +113,7 @@ class JobOperator(bpy.types.Operator):
         self._started = time.perf_counter()
         with object_mode(context):
             if self.adopts_orphans and orphans():
-                from ..bridge.handover import adopt_orphans
+                from ..bridge.keys.handover import adopt_orphans
 
                 adopt_orphans()
             with self.posed(context):
@@ -123,7 +123,7 @@ class JobOperator(bpy.types.Operator):
         """The state that the scene is read and written in."""
         if not self.needs_rest_pose:
             return nullcontext()
-        from ..bridge.puppet import at_rest
+        from ..bridge.armature.puppet import at_rest
 
         return at_rest([obj for obj in context.scene.objects if obj.type == "MESH" and obj.parent_bone])
 

@@ -12,7 +12,7 @@ from bpy.props import StringProperty
 from bpy.types import Context, Object
 
 from ..bridge.character import keys_of, slider_keys
-from ..bridge.scan_state import NO_HEAD, SOLVED, TRANSFERRED, find_head, head_mesh, holds, key_names
+from ..bridge.records.scan_state import NO_HEAD, SOLVED, TRANSFERRED, find_head, head_mesh, holds, key_names
 from ..bridge.selection import selected_meshes
 from ..settings.scans import SourceOptions
 from ..solver.errors import FacewrightError
@@ -23,11 +23,11 @@ from .runner import JobOperator
 
 if TYPE_CHECKING:
     from ..solver.arrays import Floats
+    from ..solver.cache import Cache
+    from ..solver.edit.cut import Upright
     from ..solver.head import Head, Shapes
-    from ..solver.split.cut import Upright
-    from ..solver.split.memory import Memory
-    from ..solver.split.recipe import Row
-    from ..solver.split.shoot import Shoot
+    from ..solver.scans.recipe import Row
+    from ..solver.scans.shoot import Shoot
 
 
 class Material(NamedTuple):
@@ -50,8 +50,8 @@ class HeadOperator(JobOperator):
     @contextmanager
     def posed(self, context: Context) -> Iterator[None]:
         """A key that was turned on after the head was rigged may be a scan on view, and is no part of the neutral."""
-        from ..bridge.identity import identity_keys
-        from ..bridge.rig_record import read_rig_record
+        from ..bridge.keys.identity import identity_keys
+        from ..bridge.records.rig_record import read_rig_record
         from ..bridge.visibility import change
 
         objects = head_meshes(context) if find_head(context) else []
@@ -66,7 +66,7 @@ class KeyOperator(HeadOperator):
     key: StringProperty(name="Key", description="Use this key; if empty, the head's active one", options={"SKIP_SAVE"})
 
     def chosen_key(self, context: Context) -> str:
-        from ..solver.split.recipe import find_key
+        from ..solver.scans.recipe import find_key
 
         main = head_mesh(context)
         if not self.key and not main.active_shape_key_index:
@@ -89,11 +89,11 @@ class ScanOperator(SourceOptions, HeadOperator):
 
     def material(self, context: Context, rows: Sequence["Row"], every_scan: bool = False) -> Material:
         """Check every name in `rows`, then read their scans; with `every_scan`, also the others that are offered."""
-        from ..bridge.meshes import read_head
-        from ..bridge.scan_sources import folder_sources, scene_sources
-        from ..solver.split.recipe import MAX_SCANS, find_scan, resolved
-        from ..solver.split.scans import Scan
-        from ..solver.split.shoot import Shoot
+        from ..bridge.mesh.meshes import read_head
+        from ..bridge.mesh.scan_sources import folder_sources, scene_sources
+        from ..solver.scans.recipe import MAX_SCANS, find_scan, resolved
+        from ..solver.scans.scans import Scan
+        from ..solver.scans.shoot import Shoot
 
         folder, neutral = (self._or_panel(context, name) for name in ("scans", "neutral_scan"))
         objects = head_meshes(context, {neutral, *(row.scan for row in rows)})
@@ -157,8 +157,8 @@ def head_meshes(context: Context, scans: Collection[str] = ()) -> list[Object]:
 
 def read_upright_job(objects: Sequence[Object], main: Object) -> Steps["Upright"]:
     """For tools that also serve meshes without a face."""
-    from ..bridge.meshes import read_head, world_matrix
-    from ..solver.split.cut import Upright
+    from ..bridge.mesh.meshes import read_head, world_matrix
+    from ..solver.edit.cut import Upright
 
     head, to_world = read_head(objects), world_matrix(main)
     know_head: Steps[KnownHead] | None = None
@@ -179,7 +179,7 @@ def full_path(text: str) -> Path:
 
 
 def panel_rows(context: Context) -> list["Row"]:
-    from ..solver.split.recipe import Row
+    from ..solver.scans.recipe import Row
 
     rows = enumerate(context.scene.facewright.scans.recipe, 1)
     return [Row(row.scan, row.key, round(row.weight, 6), f"Recipe, row {number}") for number, row in rows]
@@ -196,8 +196,8 @@ def set_panel_rows(context: Context, rows: Sequence["Row"]) -> None:
 
 def starting_keys(head: "Head", names: Collection[str], anew: Collection[str]) -> "Shapes":
     """The keys as they are, except that those in `anew` which came from scans are their transferred selves."""
-    from ..bridge.kept_keys import keys_from_scans, read_kept
-    from ..bridge.keys import read_shapes
+    from ..bridge.keys.shape_keys import read_shapes
+    from ..bridge.records.kept_keys import keys_from_scans, read_kept
     from ..solver.head import Shapes
 
     present = read_shapes(head, names)
@@ -209,10 +209,10 @@ def starting_keys(head: "Head", names: Collection[str], anew: Collection[str]) -
 
 
 @cache
-def memory() -> "Memory":
-    from ..solver.split.memory import Memory
+def memory() -> "Cache":
+    from ..solver.cache import Cache
 
-    return Memory()
+    return Cache()
 
 
 @persistent

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, FloatProperty, StringProperty
 from bpy.types import Context
 
-from ..bridge.scan_state import (
+from ..bridge.records.scan_state import (
     ERRORS,
     HEAT_MAP,
     SCANS_STEP,
@@ -20,7 +20,7 @@ from ..bridge.scan_state import (
 )
 from ..formats.name_lists import split_names
 from ..solver.errors import FacewrightError
-from ..solver.names import driving_keys
+from ..solver.keys.names import driving_keys
 from ..solver.steps import Steps, ready
 from .runner import Report, Status
 from .scan_operator import HeadOperator, head_meshes
@@ -46,10 +46,10 @@ class FACEWRIGHT_OT_compare_keys(_ReviewOperator):
     bl_label = "Compare"
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge import kept_keys
-        from ..bridge.key_record import untouched_keys
-        from ..bridge.keys import write_shapes
-        from ..bridge.meshes import mesh_of, read_head
+        from ..bridge.keys.shape_keys import write_shapes
+        from ..bridge.mesh.meshes import mesh_of, read_head
+        from ..bridge.records import kept_keys
+        from ..bridge.records.key_record import untouched_keys
         from ..solver.head import Shapes
 
         main, head = head_mesh(context), read_head(head_meshes(context))
@@ -79,10 +79,10 @@ class FACEWRIGHT_OT_restore_transferred(_ReviewOperator):
     )
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge import kept_keys
-        from ..bridge.meshes import read_head
+        from ..bridge.mesh.meshes import read_head
+        from ..bridge.records import kept_keys
         from ..solver.head import Shapes
-        from ..solver.split.recipe import find_key
+        from ..solver.scans.recipe import find_key
 
         main, head = head_mesh(context), read_head(head_meshes(context))
         chosen = {find_key(name, key_names(main), "Keys") for name in split_names(self.single_keys)}
@@ -116,9 +116,9 @@ class FACEWRIGHT_OT_show_scan_error(_ReviewOperator):
     def write(self, context: Context, result: None) -> Report:
         import numpy as np
 
-        from ..bridge.heat_map import paint_heat_map, read_errors
-        from ..bridge.meshes import mesh_of
-        from ..solver.split.recipe import find_scan
+        from ..bridge.mesh.heat_map import paint_heat_map, read_errors
+        from ..bridge.mesh.meshes import mesh_of
+        from ..solver.scans.recipe import find_scan
 
         errors = {obj: found for obj in head_meshes(context) if (found := read_errors(mesh_of(obj)))}
         scans = list(errors.get(head_mesh(context), ()))

@@ -18,7 +18,7 @@ from ..bridge.character import (
     main_mesh,
     orphans,
 )
-from ..bridge.drivers import link_keys
+from ..bridge.keys.drivers import link_keys
 from ..bridge.modes import object_mode
 from ..solver.errors import FacewrightError
 from ..solver.steps import Steps, ready
@@ -38,7 +38,7 @@ class FACEWRIGHT_OT_reset_expressions(_SliderOperator):
     bl_label = "Reset All"
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge.performances import expressions_of, require_animatable
+        from ..bridge.animation.performances import expressions_of, require_animatable
 
         owners = distinct_keys(character_meshes(context))
         for keys, obj in owners.items():
@@ -75,7 +75,7 @@ class FACEWRIGHT_OT_link_sliders(_SliderOperator):
     bl_label = "Link Objects"
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge.performances import require_animatable
+        from ..bridge.animation.performances import require_animatable
 
         main = main_mesh(context)
         owners = distinct_keys(face_meshes(context)) | {keys_of(main): main}
@@ -102,7 +102,7 @@ class FACEWRIGHT_OT_take_over_sliders(_SliderOperator):
         return None if follows else "Make a mesh active that follows another's sliders: Give Keys makes it do so"
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge.handover import take_over
+        from ..bridge.keys.handover import take_over
 
         heir = context.active_object
         old = heir and followed_keys(heir)
@@ -122,10 +122,10 @@ class FACEWRIGHT_OT_make_range_of_motion(_SliderOperator):
     )
 
     def write(self, context: Context, result: None) -> Report:
-        from ..bridge import performances
-        from ..bridge.actions import action_of
-        from ..bridge.correctives import correctives_in
-        from ..solver.sliders import range_of_motion
+        from ..bridge.animation import performances
+        from ..bridge.animation.actions import action_of
+        from ..bridge.keys.correctives import correctives_in
+        from ..solver.keys.sliders import range_of_motion
 
         assert context.scene
         owners = distinct_keys(character_meshes(context))
@@ -148,7 +148,7 @@ class FACEWRIGHT_OT_make_range_of_motion(_SliderOperator):
 def _before_saving(*_: object) -> None:
     """Saving drops a deleted head's keys, and the character's animation would go with them."""
     if orphans():
-        from ..bridge.handover import adopt_orphans
+        from ..bridge.keys.handover import adopt_orphans
 
         with object_mode(bpy.context):
             adopt_orphans()

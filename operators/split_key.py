@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 from bpy.types import Context
 
-from ..bridge.scan_state import head_mesh, key_names, mask_name
+from ..bridge.records.scan_state import head_mesh, key_names, mask_name
 from ..solver.errors import FacewrightError
-from ..solver.names import in_between
+from ..solver.keys.names import in_between
 from ..solver.steps import Steps
 from .runner import Report
 from .scan_operator import KeyOperator, head_meshes, read_upright_job
@@ -55,9 +55,9 @@ class FACEWRIGHT_OT_split_key(KeyOperator):
     def read(self, context: Context) -> Steps[tuple["Head", "Shapes", str]]:
         import numpy as np
 
-        from ..bridge.keys import read_shapes
-        from ..bridge.mask_sources import from_group
-        from ..bridge.meshes import read_head
+        from ..bridge.keys.shape_keys import read_shapes
+        from ..bridge.mesh.mask_sources import from_group
+        from ..bridge.mesh.meshes import read_head
         from ..solver.head import Shapes
 
         main, objects, key = head_mesh(context), head_meshes(context), self.chosen_key(context)
@@ -91,7 +91,7 @@ class FACEWRIGHT_OT_split_key(KeyOperator):
         return job()
 
     def write(self, context: Context, result: tuple["Head", "Shapes", str]) -> Report:
-        from ..bridge.keys import write_shapes
+        from ..bridge.keys.shape_keys import write_shapes
 
         head, shapes, main = result
         written = write_shapes(head, shapes, STEP, replace_edited=self.replace_edited, main=main)
@@ -108,8 +108,8 @@ class FACEWRIGHT_OT_split_key(KeyOperator):
 
     def _piece_names(self, context: Context, key: str, suffixes: list[str]) -> list[str]:
         """Half of a pair would not add up, so a name that is taken stops everything."""
-        from ..bridge.key_record import untouched_keys
-        from ..bridge.meshes import mesh_of
+        from ..bridge.mesh.meshes import mesh_of
+        from ..bridge.records.key_record import untouched_keys
 
         pieces = [
             name or key + ending

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from bpy.props import StringProperty
 from bpy.types import Context
 
-from ..bridge.scan_state import SCANS_STEP, TRANSFERRED
-from ..settings.scans import SolveOptions
+from ..bridge.records.scan_state import SCANS_STEP, TRANSFERRED
+from ..settings.scans import SplitOptions
 from ..solver.errors import FacewrightError
-from ..solver.names import driving_keys
+from ..solver.keys.names import driving_keys
 from ..solver.steps import Steps, within
 from .rig_face import checks_report, failed_checks
 from .runner import Report
@@ -17,12 +17,12 @@ from .scan_operator import Material, ScanOperator, full_path, panel_rows, set_pa
 from .scan_review import hide_heat_map
 
 if TYPE_CHECKING:
-    from ..bridge.masks import Masks
+    from ..bridge.mesh.masks import Masks
     from ..solver.arrays import Floats
-    from ..solver.split.pipeline import Split
+    from ..solver.scans.pipeline import Split
 
 
-class Solved(NamedTuple):
+class SolvedSplit(NamedTuple):
     material: Material
     fixed: list[str]
     masks: "Masks"  # as the head had them
@@ -30,7 +30,7 @@ class Solved(NamedTuple):
     split: "Split"
 
 
-class FACEWRIGHT_OT_split_scans(SolveOptions, ScanOperator):
+class FACEWRIGHT_OT_split_scans(SplitOptions, ScanOperator):
     """Make the head's keys add up to the scans, as the recipe says"""
 
     bl_idname = "facewright.split_scans"
@@ -43,14 +43,14 @@ class FACEWRIGHT_OT_split_scans(SolveOptions, ScanOperator):
         options={"SKIP_SAVE"},
     )
 
-    def read(self, context: Context) -> Steps[Solved]:
-        from ..bridge.key_record import untouched_keys
-        from ..bridge.mask_sources import from_folder
-        from ..bridge.masks import over_head, read_masks
-        from ..bridge.meshes import mesh_of
-        from ..solver.split.pipeline import split
-        from ..solver.split.recipe import Recipe
-        from ..solver.split.settings import MaskSettings, SplitSettings
+    def read(self, context: Context) -> Steps[SolvedSplit]:
+        from ..bridge.mesh.mask_sources import from_folder
+        from ..bridge.mesh.masks import over_head, read_masks
+        from ..bridge.mesh.meshes import mesh_of
+        from ..bridge.records.key_record import untouched_keys
+        from ..solver.scans.pipeline import split
+        from ..solver.scans.recipe import Recipe
+        from ..solver.scans.settings import MaskSettings, SplitSettings
 
         rows = self.given_rows(context)
         if not any(row.weight for row in rows):
@@ -68,18 +68,19 @@ class FACEWRIGHT_OT_split_scans(SolveOptions, ScanOperator):
         painted = {key: masks.values[key] for key in masks.painted} | filed
         settings = self.settings(MaskSettings), self.settings(SplitSettings)
 
-        def job() -> Steps[Solved]:
+        def job() -> Steps[SolvedSplit]:
             shoot = yield from within(material.shoot, 0, 0.1)
             keys = shoot.anatomy.shapes_on_face(start)
             made = yield from within(split(shoot, recipe, keys, fixed, painted, *settings), 0.1, 1)
-            return Solved(material, fixed, masks, filed, made)
+            return SolvedSplit(material, fixed, masks, filed, made)
 
         return job()
 
-    def write(self, context: Context, result: Solved) -> Report:
-        from ..bridge import heat_map, kept_keys
-        from ..bridge.keys import write_shapes
-        from ..bridge.masks import read_masks, write_masks
+    def write(self, context: Context, result: SolvedSplit) -> Report:
+        from ..bridge.keys.shape_keys import write_shapes
+        from ..bridge.mesh import heat_map
+        from ..bridge.mesh.masks import read_masks, write_masks
+        from ..bridge.records import kept_keys
 
         (head, main, rows, *_), fixed, masks, filed, split = result
         fresh = set(split.shapes.names) - kept_keys.keys_from_scans(head)

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
-from ..bridge.armatures import active_armature, selected_bones
+from ..bridge.armature.armatures import active_armature, selected_bones
 from ..formats.name_lists import join_names
 from .root import SubPanel, carry
 

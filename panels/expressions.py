@@ -7,8 +7,8 @@ import bpy
 from bpy.types import Context, Object, UILayout
 
 from ..bridge.character import face_meshes, keys_of, main_mesh, slider_keys
-from ..solver.names import driving_keys
-from ..solver.regions import grouped
+from ..solver.keys.names import driving_keys
+from ..solver.keys.regions import grouped
 from .root import SubPanel
 from .text import paragraph
 

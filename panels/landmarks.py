@@ -3,7 +3,7 @@
 import bpy
 from bpy.types import Context
 
-from ..bridge.marker_places import marked
+from ..bridge.records.marker_places import marked
 from ..bridge.selection import selected_meshes
 from .marker_overlay import marker_label
 from .root import SubPanel

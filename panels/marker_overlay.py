@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Context
 from mathutils import Vector
 
-from ..bridge.marker_places import marked, marker_places, pixel_of
+from ..bridge.records.marker_places import marked, marker_places, pixel_of
 from ..bridge.selection import selected_meshes
 from . import sketch
 from .marker_guide import PLACED, draw_guide

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 from bpy.types import Context, UILayout
 
-from ..bridge.thumbnails import forget_thumbnails, thumbnail_icon
+from ..bridge.files.thumbnails import forget_thumbnails, thumbnail_icon
 from ..formats.name_lists import split_names
 from ..settings.library_list import library_list
 from ..settings.preferences import PART_LABELS, preferences

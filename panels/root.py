@@ -7,7 +7,7 @@ from typing import Any, cast
 import bpy
 from bpy.types import Context, Mesh, UILayout
 
-from ..bridge.mirrors import mirrored
+from ..bridge.mesh.mirrors import mirrored
 from ..bridge.selection import selected_meshes
 from .text import paragraph
 

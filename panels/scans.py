@@ -8,8 +8,8 @@ import bpy
 from bpy.types import Context
 
 from ..bridge.character import keys_of
-from ..bridge.scan_state import HEAT_MAP, SOLVED, TRANSFERRED, find_head, head_mesh, holds, key_names, mask_name
-from ..solver.names import driving_keys
+from ..bridge.records.scan_state import HEAT_MAP, SOLVED, TRANSFERRED, find_head, head_mesh, holds, key_names, mask_name
+from ..solver.keys.names import driving_keys
 from .root import SubPanel
 from .text import paragraph
 

@@ -35,7 +35,7 @@ class SkeletonOptions(BindOptions):
     )
 
 
-class SolveOptions:
+class PoseOptions:
     only_bones: StringProperty(
         name="Only Bones", description="Pose only these bones, given as names with commas between; empty poses all"
     )
@@ -61,7 +61,7 @@ class SolveOptions:
     )
 
 
-class FitOptions(SolveOptions):
+class FitOptions(PoseOptions):
     space: EnumProperty(
         name="Space",
         description="Choose how a target is laid over the skinned mesh",
@@ -94,7 +94,7 @@ class StartOptions(ReferenceOptions):
     overwrite: BoolProperty(name="Overwrite", description="Replace a reference of that name", options={"SKIP_SAVE"})
 
 
-class BakeOptions(BindOptions, SolveOptions):
+class BakeOptions(BindOptions, PoseOptions):
     bones: IntProperty(
         name="New Bones",
         description="Make this many bones and solve their weights; 0 uses the armature that is there",

@@ -11,14 +11,14 @@ STRENGTH_LIMITS = {"min": 0.1, "max": 3.0}
 
 
 def _strength(_: bpy.types.PropertyGroup) -> float:
-    from ..bridge.key_changes import strengths_of
+    from ..bridge.keys.key_changes import strengths_of
 
     main = main_mesh(bpy.context)
     return strengths_of(main)[main.active_shape_key.name] if main and main.active_shape_key else 1.0
 
 
 def _set_strength(_: bpy.types.PropertyGroup, strength: float) -> None:
-    from ..bridge.key_changes import set_strength
+    from ..bridge.keys.key_changes import set_strength
 
     main = main_mesh(bpy.context)
     set_strength(face_meshes(bpy.context), main, main.active_shape_key.name, strength)

@@ -16,7 +16,7 @@ from bpy.props import (
 from bpy.types import Context
 
 from ..formats.name_lists import join_names
-from ..solver.matching.criteria import PART_WEIGHTS, attribute_text
+from ..solver.library.criteria import PART_WEIGHTS, attribute_text
 
 
 class FacewrightListedReference(bpy.types.PropertyGroup):

@@ -6,7 +6,7 @@ import bpy
 from bpy.props import FloatVectorProperty, StringProperty
 from bpy.types import Context
 
-from ..solver.matching.criteria import PART_WEIGHTS
+from ..solver.library.criteria import PART_WEIGHTS
 
 _ADD_ON = __package__.rpartition(".")[0]
 PART_LABELS = {part: part.replace("_", " ").title() for part in PART_WEIGHTS}

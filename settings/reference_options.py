@@ -2,7 +2,7 @@
 
 from bpy.props import EnumProperty, FloatProperty, FloatVectorProperty, IntProperty, StringProperty
 
-from ..solver.matching.criteria import CLASS_GROUPS, PART_WEIGHTS
+from ..solver.library.criteria import CLASS_GROUPS, PART_WEIGHTS
 
 
 class LibraryOption:

@@ -53,7 +53,7 @@ def _weight(name: str, description: str, default: float = 1, least: float = 0) -
     )
 
 
-class SolveOptions(MaskOptions):
+class SplitOptions(MaskOptions):
     grow_masks: BoolProperty(
         name="Grow Masks",
         description="Let masks that nobody has painted follow the scans' motion beyond the transferred key's region",
@@ -95,7 +95,7 @@ class FacewrightRecipeRow(bpy.types.PropertyGroup):
     )
 
 
-class FacewrightScans(SourceOptions, SolveOptions, ReplaceOption, bpy.types.PropertyGroup):
+class FacewrightScans(SourceOptions, SplitOptions, ReplaceOption, bpy.types.PropertyGroup):
     recipe: CollectionProperty(type=FacewrightRecipeRow, name="Recipe", description="List the keys of each scan")
     recipe_row: IntProperty(name="Row", description="Choose a row of the recipe", min=0)
     # What Paint Mask and the heat map put back, and the last split's fit of each scan, as JSON.

@@ -9,9 +9,9 @@ from .arrays import Floats, smoothstep
 from .frame import LANDMARK
 from .geometry.clay import BACKGROUND, CLAY, clay
 from .geometry.raster import Grid, view_turn
-from .geometry.sheet import Sheet
+from .geometry.triangle_mesh import TriangleMesh
 from .head import Shapes
-from .names import PLAYED_OVER
+from .keys.names import PLAYED_OVER
 from .steps import Progress, Steps
 
 TILE_WIDTH, _TILE_HEIGHT, _CAPTION_HEIGHT = 200, 250, 22
@@ -49,7 +49,7 @@ def portrait(face: Face, delta: Floats | float = 0, yaw: float = 12, scale: floa
     return clay((face.vertices + delta - [0, 15, 0]) @ view_turn(yaw, 0).T, face.triangles, grid, face_colours(face))
 
 
-def captioned(picture: Floats, lettering: Sheet) -> Floats:
+def captioned(picture: Floats, lettering: TriangleMesh) -> Floats:
     """`lettering` is flat text in the XZ plane, one unit high; it shrinks to fit under the picture."""
     width, ink = picture.shape[1], 0.0
     if len(lettering):
@@ -66,7 +66,7 @@ def tiled(pictures: Sequence[Floats], columns: int = 9) -> Floats:
     return np.vstack([np.hstack(padded[first : first + columns]) for first in range(0, len(padded), columns)])
 
 
-def contact_sheet(face: Face, shapes: Shapes, captions: Mapping[str, Sheet]) -> Steps[Floats]:
+def contact_sheet(face: Face, shapes: Shapes, captions: Mapping[str, TriangleMesh]) -> Steps[Floats]:
     """One tile for each caption: of the key of that name, or of the neutral."""
     tiles: list[Floats] = []
     for name, lettering in captions.items():

@@ -7,22 +7,22 @@ import numpy as np
 
 from .anatomy.analysis import Anatomy
 from .arrays import Floats
+from .constraints.checks import Check, check_keys, check_wrap
 from .errors import FacewrightError
 from .head import Shapes
-from .names import driving_keys
-from .reference import Reference
-from .skeleton.placing import with_posed_keys
+from .keys.names import driving_keys
+from .keys.plan import plan_keys
+from .keys.poses import Mix
+from .library.reference import Reference
+from .skinning.placing import with_posed_keys
 from .steps import Progress, Steps, within
-from .transfer.checks import Check, check_keys, check_wrap
-from .transfer.key_plan import plan_keys
 from .transfer.limits import apply_limits
 from .transfer.pipeline import DEFAULTS, TransferSettings, transfer
-from .transfer.poses import Mix
 from .wrap.correspondence import Correspondence, correspond
 
 
 @dataclass(frozen=True)
-class Rig:
+class FaceRig:
     shapes: Shapes  # over the head's vertices, in world space
     checks: dict[str, Check]
     left_out: dict[str, str]  # by key, the reason
@@ -36,7 +36,7 @@ def rig(
     wanted: Sequence[Mix],
     in_betweens: bool = True,
     settings: TransferSettings = DEFAULTS,
-) -> Steps[Rig]:
+) -> Steps[FaceRig]:
     face = anatomy.face
     plan = plan_keys(reference.shapes.names, wanted, in_betweens)
     has_some = bool(plan.copies or plan.mixes)
@@ -59,12 +59,12 @@ def rig(
     checks = {**check_keys(face, made), "wrap_distance": check_wrap(match)}
     masks = {new: reference.masks[old] for new, old in plan.copies.items() if old in reference.masks}
     shapes = anatomy.shapes_on_head(plan.named(made))
-    return Rig(shapes, checks, plan.left_out, limited, _carried_masks(match, anatomy, masks))
+    return FaceRig(shapes, checks, plan.left_out, limited, _carried_masks(match, anatomy, masks))
 
 
 def with_kept_keys(
-    made: Rig, anatomy: Anatomy, kept: Shapes, spans: Mapping[str, Sequence[slice]], wanted: Sequence[Mix]
-) -> Rig:
+    made: FaceRig, anatomy: Anatomy, kept: Shapes, spans: Mapping[str, Sequence[slice]], wanted: Sequence[Mix]
+) -> FaceRig:
     """The rig as it will show, where the head's `kept` keys stay in place of the new ones on these spans of vertices.
 
     The checks measure those keys, and a key that is another name for one of them is a copy of it.

@@ -5,10 +5,10 @@ import sys
 
 import bpy
 import pytest
-from heads import SAMPLE
+from support.heads import SAMPLE
 
-from facewright.bridge.pictures import read_png
-from facewright.bridge.scene_files import open_scene, save_scene
+from facewright.bridge.files.pictures import read_png
+from facewright.bridge.files.scene_files import open_scene, save_scene
 from facewright.cli import workers
 from facewright.formats.batch_records import BatchItem, batch_items
 from facewright.formats.landmarks import write_landmarks

@@ -5,15 +5,15 @@ import json
 import bpy
 import numpy as np
 import pytest
-from faces import difference
-from heads import SAMPLE, world_keys
 from scipy.spatial import cKDTree
+from support.faces import difference
+from support.heads import SAMPLE, world_keys
 
-from facewright.bridge.meshes import read_head
-from facewright.bridge.pictures import read_png
+from facewright.bridge.files.pictures import read_png
+from facewright.bridge.mesh.meshes import read_head
 from facewright.formats.landmarks import read_landmarks, write_landmarks
 from facewright.solver.frame import LANDMARKS
-from facewright.solver.names import ARKIT
+from facewright.solver.keys.names import ARKIT
 
 QUICK = ("--keys", "jawOpen", "eyeBlinkLeft", "--no-in-betweens")
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import bpy
 import pytest
-from faces import difference
-from heads import SAMPLE, add_sample, world_keys
 from mathutils import Euler, Matrix
+from support.faces import difference
+from support.heads import SAMPLE, add_sample, world_keys
 
-from facewright.bridge.meshes import coordinates, world_neutral
+from facewright.bridge.mesh.meshes import coordinates, world_neutral
 
 KEYS = "jawOpen, mouthClose, eyeBlinkLeft, eyeBlinkRight, eyeLookUpLeft, eyeLookUpRight, mouthSmileLeft, browInnerUp"
 OPERATORS = {

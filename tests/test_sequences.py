@@ -5,8 +5,9 @@ import os
 import bpy
 import numpy as np
 import pytest
-from bone_rigs import add_key, select, weights_of
-from characters import (
+from scipy.spatial import cKDTree
+from support.bone_rigs import add_key, select, weights_of
+from support.characters import (
     FEW,
     add_character,
     animate,
@@ -22,10 +23,9 @@ from characters import (
     run,
     swing,
 )
-from scipy.spatial import cKDTree
 
-from facewright.bridge.actions import all_curves, read_curve
-from facewright.bridge.meshes import coordinates
+from facewright.bridge.animation.actions import all_curves, read_curve
+from facewright.bridge.mesh.meshes import coordinates
 
 SEEDS = int(os.environ.get("FACEWRIGHT_SEQUENCES", 8))
 STEPS = 9

@@ -5,7 +5,7 @@ import os
 import bpy
 
 from .. import register
-from ..bridge.scene_files import clear_scene
+from ..bridge.files.scene_files import clear_scene
 from ..cli import calls
 from .run import ROOT
 

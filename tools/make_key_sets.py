@@ -3,8 +3,8 @@
 import json
 
 from ..formats.files import ASSETS
-from ..solver.names import ARKIT
-from ..solver.spelling import UNIFIED_RENAMES
+from ..solver.keys.names import ARKIT
+from ..solver.keys.spelling import UNIFIED_RENAMES
 
 FORMAT_VERSION = 1
 

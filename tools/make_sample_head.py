@@ -13,12 +13,12 @@ from ..solver.anatomy.ball import Ball
 from ..solver.anatomy.face import EYEBALLS, MOUTH, Face
 from ..solver.arrays import Floats, Ints, smoothstep, transformed, unit
 from ..solver.geometry.raster import Grid
-from ..solver.geometry.sheet import Sheet
+from ..solver.geometry.triangle_mesh import TriangleMesh
 from ..solver.head import Head
 from ..solver.steps import finish
 from . import makehuman
 from .remeshing import remeshed
-from .starter_head import StarterHead, starter_head
+from .starter_library.head import StarterHead, starter_head
 
 _SHAPE = {
     "macrodetails/caucasian-female-young": 0.45,
@@ -50,7 +50,7 @@ _TOOTH_WIDTHS = np.array([8.5, 6.8, 7.6, 7, 7, 10, 9.5])
 Piece = tuple[Floats, Ints, Ints | int]
 
 
-def _remeshed(head: StarterHead, group: str, kept_share: float) -> Sheet:
+def _remeshed(head: StarterHead, group: str, kept_share: float) -> TriangleMesh:
     quads = head.quads[np.isin(head.quads[:, 0], head.groups[group])]
     return remeshed(head.vertices[head.groups[group]], np.searchsorted(head.groups[group], quads), kept_share)
 
@@ -146,7 +146,7 @@ def sample_head() -> SampleHead:
         makehuman.body().vertices + sum(value * makehuman.target(name) for name, value in _SHAPE.items())
     )
     skin, tongue = _remeshed(head, "body", 0.45), _remeshed(head, "helper-tongue", 0.4)
-    whole = Sheet(head.vertices, head.triangles)
+    whole = TriangleMesh(head.vertices, head.triangles)
     balls = [
         Ball.around(whole.within(np.isin(np.arange(len(whole)), head.groups[f"helper-{side}-eye"]))[1]) for side in "lr"
     ]

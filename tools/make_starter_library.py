@@ -5,13 +5,13 @@ Without names it writes all of them. The same code and data always give the same
 
 import sys
 
-from ..formats.references import STARTER_FOLDER, SUFFIX, write_reference
-from ..solver.matching.card import Card
-from ..solver.matching.profile import Template
-from .starter_head import starter_head
+from ..formats.library.references import STARTER_FOLDER, SUFFIX, write_reference
+from ..solver.library.card import Card
+from ..solver.library.profile import Template
 from .starter_keys import starter_poses
-from .starter_reference import shaped_reference, starter_reference
-from .starter_shapes import AVERAGE, SHAPES
+from .starter_library.head import starter_head
+from .starter_library.reference import shaped_reference, starter_reference
+from .starter_library.shapes import AVERAGE, SHAPES
 
 
 def main(names: list[str]) -> None:

@@ -2,17 +2,17 @@
 
 import bpy
 
-from ..bridge.meshes import add_mesh_object, coordinates, triangles
+from ..bridge.mesh.meshes import add_mesh_object, coordinates, triangles
 from ..solver.arrays import Floats, Ints
-from ..solver.geometry.sheet import Sheet
+from ..solver.geometry.triangle_mesh import TriangleMesh
 
 
-def remeshed(vertices: Floats, faces: Ints, kept_share: float) -> Sheet:
+def remeshed(vertices: Floats, faces: Ints, kept_share: float) -> TriangleMesh:
     """Subdivided once, and then decimated to this share of the triangles."""
     obj = add_mesh_object("remeshed", vertices, faces)
     obj.modifiers.new("smooth", "SUBSURF").levels = 1  # type: ignore[attr-defined]
     obj.modifiers.new("remesh", "DECIMATE").ratio = kept_share  # type: ignore[attr-defined]
     mesh = bpy.data.meshes.new_from_object(obj.evaluated_get(bpy.context.evaluated_depsgraph_get()))
-    sheet = Sheet(coordinates(mesh.vertices).astype(float), triangles(mesh))
+    sheet = TriangleMesh(coordinates(mesh.vertices).astype(float), triangles(mesh))
     bpy.data.batch_remove([obj, obj.data, mesh])
     return sheet

@@ -18,10 +18,10 @@ from ..solver.landmarks.align import SIZE, window_features
 from ..solver.landmarks.model import LandmarkModel, Network
 from ..solver.landmarks.refine import HANDS, KIND_OF, KINDS, PATCH, ZOOMS, patches, pitch, zoomed
 from ..solver.landmarks.scan import DISC, RADIUS, Scanner, scanned_relief
-from .fit_network import fitted, score_and_step, score_offset_and_spread, untrained
-from .landmark_examples import face_example, mistakes
-from .random_faces import random_figure
-from .random_puppets import random_puppet
+from .landmark_training.examples import face_example, mistakes
+from .landmark_training.fit_network import fitted, score_and_step, score_offset_and_spread, untrained
+from .landmark_training.random_faces import random_figure
+from .landmark_training.random_puppets import random_puppet
 
 Arrays = dict[str, Floats]
 

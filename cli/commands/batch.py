@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...bridge.scene_files import INPUT_SUFFIXES, OUTPUT_SUFFIXES, write_scene
+from ...bridge.files.scene_files import INPUT_SUFFIXES, OUTPUT_SUFFIXES, write_scene
 from ...formats.batch_records import BatchItem, batch_items
 from ...formats.files import replacing
 from ...solver.errors import FacewrightError

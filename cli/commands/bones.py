@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from ...bridge.armatures import armature_of
+from ...bridge.armature.armatures import armature_of
 from ...solver.errors import FacewrightError
 from .. import calls, reference_flags
 from ..terminal import Terminal

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import bpy
 
-from ...bridge.scene_files import clear_scene, save_scene
+from ...bridge.files.scene_files import clear_scene, save_scene
 from ...formats.files import all_or_nothing
 from .. import calls
 from ..terminal import Terminal

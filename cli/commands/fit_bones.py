@@ -7,12 +7,12 @@ from pathlib import Path
 import bpy
 from bpy.types import Object
 
-from ...bridge.armatures import armature_of
-from ...bridge.meshes import add_mesh_object, read_head
-from ...bridge.puppet import evaluated_vertices, show_own_vertices
-from ...bridge.scene_files import clear_scene, open_scene, require_output
+from ...bridge.armature.armatures import armature_of
+from ...bridge.armature.puppet import evaluated_vertices, show_own_vertices
+from ...bridge.files.scene_files import clear_scene, open_scene, require_output
+from ...bridge.mesh.meshes import add_mesh_object, read_head
 from ...solver.errors import FacewrightError
-from ...solver.geometry.sheet import Sheet
+from ...solver.geometry.triangle_mesh import TriangleMesh
 from .. import calls, reference_flags
 from ..terminal import Terminal
 
@@ -64,7 +64,7 @@ def _run(args: argparse.Namespace, terminal: Terminal) -> list[str]:
     return calls.deliver(args, report, terminal)
 
 
-def _read_target(path: Path) -> Sheet:
+def _read_target(path: Path) -> TriangleMesh:
     """All of a file's meshes as one, in name order and as they show."""
     open_scene(path)
     meshes = sorted((obj for obj in bpy.context.scene.objects if obj.type == "MESH"), key=lambda obj: obj.name)
@@ -73,12 +73,12 @@ def _read_target(path: Path) -> Sheet:
     with ExitStack() as undo:
         show_own_vertices(undo, meshes)
         try:
-            return Sheet(evaluated_vertices(meshes), read_head(meshes).triangles)
+            return TriangleMesh(evaluated_vertices(meshes), read_head(meshes).triangles)
         except FacewrightError as error:
             raise FacewrightError(f"{path}: {error}") from error
 
 
-def _visit(undo: ExitStack, name: str, mesh: Sheet) -> Object:
+def _visit(undo: ExitStack, name: str, mesh: TriangleMesh) -> Object:
     obj = add_mesh_object(name, mesh.vertices, mesh.triangles)
     undo.callback(bpy.data.batch_remove, [obj, obj.data])
     return obj

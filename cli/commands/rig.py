@@ -7,7 +7,7 @@ from pathlib import Path
 import bpy
 from bpy.types import Object
 
-from ...bridge.mirrors import mirrored
+from ...bridge.mesh.mirrors import mirrored
 from ...operators.runner import Report
 from .. import calls, reference_flags
 from ..terminal import Terminal

@@ -9,8 +9,8 @@ from ..arrays import Bools, Floats, Ints, norm, transformed
 from ..errors import FacewrightError, quoted
 from ..frame import LANDMARK, LANDMARKS, face_frame
 from ..geometry.mesh import geodesics
-from ..geometry.sheet import Sheet
-from ..geometry.surface import SurfacePoints
+from ..geometry.proximity import SurfacePoints
+from ..geometry.triangle_mesh import TriangleMesh
 from ..head import Head, Shapes
 from ..steps import Progress, Steps
 from .edges import Outline, Traced, trace_lids, trace_lips
@@ -112,11 +112,11 @@ def snapped_landmarks(face: Face) -> Floats:
     return landmarks
 
 
-def _framed(head: Head, landmarks: Floats) -> tuple[Floats, Floats, Sheet]:
+def _framed(head: Head, landmarks: Floats) -> tuple[Floats, Floats, TriangleMesh]:
     """The face frame, and the landmarks and the head in it."""
     to_face = face_frame(landmarks)
     _require_face_layout(marks := transformed(to_face, landmarks))
-    return to_face, marks, Sheet(transformed(to_face, head.vertices), head.triangles)
+    return to_face, marks, TriangleMesh(transformed(to_face, head.vertices), head.triangles)
 
 
 def _anatomy(shell: Shell, to_face: Floats, landmarks: Floats, traced: Mapping[str, Traced], lining: Bools) -> Anatomy:
@@ -159,7 +159,7 @@ def _label_the_rest(shell: Shell, traced: Mapping[str, Traced], landmarks: Float
     return lining
 
 
-def _between_lips(whole: Sheet, landmarks: Floats) -> Bools:
+def _between_lips(whole: TriangleMesh, landmarks: Floats) -> Bools:
     outline = Outline.of(landmarks, MOUTH)
     x = whole.vertices[:, 0].clip(outline.start[0], outline.end[0])
     gaps = whole.vertices - outline.at(x).mean(0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..arrays import Floats, norm
 from ..geometry.rigid import best_sphere
-from ..geometry.sheet import Sheet
+from ..geometry.triangle_mesh import TriangleMesh
 
 # A flat iris is treated as part of a sphere this large, so that turning it slides it.
 _FLAT_RADIUS = 400.0
@@ -18,7 +18,7 @@ class Ball:
     radius: float
 
     @classmethod
-    def around(cls, eye: Sheet) -> "Ball":
+    def around(cls, eye: TriangleMesh) -> "Ball":
         """The sphere that most of the surface lies on, which a cornea's bulge or a sunken iris does not move."""
         weights = eye.areas + 1e-9
         middle = np.average(eye.vertices, axis=0, weights=weights)

@@ -7,9 +7,9 @@ from scipy import ndimage
 
 from ..arrays import Bools, Floats, Ints, norm
 from ..frame import LANDMARK
+from ..geometry.proximity import ProximityQuery, SurfacePoints
 from ..geometry.raster import Grid
-from ..geometry.sheet import Sheet, View
-from ..geometry.surface import Surface, SurfacePoints
+from ..geometry.triangle_mesh import TriangleMesh, View
 from .face import EDGE_POINTS, MOUTH
 
 _ROW_STEP = 0.1
@@ -84,7 +84,7 @@ class Traced:
     sealed: bool
 
 
-def trace_lids(skin: Sheet, outline: Outline, eyeball: Sheet | None) -> Traced:
+def trace_lids(skin: TriangleMesh, outline: Outline, eyeball: TriangleMesh | None) -> Traced:
     """The border of what shows of the eyeball or, failing that, of the hole that is there for one."""
     margin = 0.2 * outline.width
     view = skin.view(outline.grid(141, margin, margin))
@@ -113,7 +113,7 @@ def trace_lids(skin: Sheet, outline: Outline, eyeball: Sheet | None) -> Traced:
     return Traced(_shown_near(view, upper, columns), _shown_near(view, lower, columns), sealed=False)
 
 
-def trace_lips(skin: Sheet, outline: Outline) -> Traced:
+def trace_lips(skin: TriangleMesh, outline: Outline) -> Traced:
     """Where the front view passes from skin that is nearer the upper lip, along the surface, to the lower lip's."""
     view = skin.view(outline.grid(EDGE_POINTS, 0, 8))
     columns = np.arange(EDGE_POINTS)
@@ -175,8 +175,8 @@ def _shown_near(view: View, rows: Ints, columns: Ints) -> SurfacePoints:
     return view.points(rows, columns)
 
 
-def _as_outlined(skin: Sheet, outline: Outline, sealed: bool) -> Traced:
+def _as_outlined(skin: TriangleMesh, outline: Outline, sealed: bool) -> Traced:
     near = skin.grown(norm(skin.vertices - outline.centre) < outline.width + 10)
-    surface = Surface(skin.vertices, skin.triangles[near[skin.triangles].any(1)])
+    surface = ProximityQuery(skin.vertices, skin.triangles[near[skin.triangles].any(1)])
     upper, lower = outline.at(np.linspace(outline.start[0], outline.end[0], EDGE_POINTS))
     return Traced(surface.closest(upper, 12)[0], surface.closest(lower, 12)[0], sealed)

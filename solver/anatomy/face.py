@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, norm, smoothstep
-from ..geometry.sheet import Sheet
-from ..geometry.surface import SurfacePoints
+from ..geometry.proximity import SurfacePoints
+from ..geometry.triangle_mesh import TriangleMesh
 from .ball import Ball
 
 
@@ -59,12 +59,12 @@ class Face:
     sealed: frozenset[str]  # the openings that are shut for good, or only painted on
 
     @cached_property
-    def skin(self) -> Sheet:
-        return Sheet(self.vertices[: self.skin_count], self.triangles[self.triangles[:, 0] < self.skin_count])
+    def skin(self) -> TriangleMesh:
+        return TriangleMesh(self.vertices[: self.skin_count], self.triangles[self.triangles[:, 0] < self.skin_count])
 
     @property
-    def whole(self) -> Sheet:
-        return Sheet(self.vertices, self.triangles)
+    def whole(self) -> TriangleMesh:
+        return TriangleMesh(self.vertices, self.triangles)
 
     @cached_property
     def edge_distances(self) -> dict[str, Floats]:
@@ -112,5 +112,5 @@ class Face:
     def rows(self, *parts: Part) -> Ints:
         return np.flatnonzero(np.isin(self.parts, parts))
 
-    def sheet(self, *parts: Part) -> tuple[Ints, Sheet]:
+    def sheet(self, *parts: Part) -> tuple[Ints, TriangleMesh]:
         return self.whole.within(np.isin(self.parts, parts))

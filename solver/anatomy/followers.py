@@ -5,8 +5,8 @@ from scipy.spatial import cKDTree
 
 from ..arrays import Bools, Floats
 from ..frame import EYE_DISTANCE, LANDMARK
-from ..geometry.sheet import Sheet
-from ..geometry.surface import Surface, SurfacePoints
+from ..geometry.proximity import ProximityQuery, SurfacePoints
+from ..geometry.triangle_mesh import TriangleMesh
 from .pieces import Pieces
 
 # Lashes and brows start at the skin. A beard's outer cards may rest on its inner ones.
@@ -18,7 +18,7 @@ _LIES_CLOSE = 5.5
 _HOVERS = 8.0
 
 
-def follower_pieces(found: Pieces, free: Bools, skin: Sheet, edges: SurfacePoints, landmarks: Floats) -> Bools:
+def follower_pieces(found: Pieces, free: Bools, skin: TriangleMesh, edges: SurfacePoints, landmarks: Floats) -> Bools:
     """Of the `free` pieces: lashes, brows, beards, tear lines and piercings; not hair, glasses, hats or collars."""
     nose, chin = landmarks[LANDMARK["nose_tip"]], landmarks[LANDMARK["chin"]]
     low, high = found.low, found.high
@@ -32,7 +32,7 @@ def follower_pieces(found: Pieces, free: Bools, skin: Sheet, edges: SurfacePoint
     gaps = np.full(len(found.mesh), 1e3)
     # Hair and collars can be joined to the skin, but are a long way from the eyes and lips along it.
     facial = np.isfinite(skin.distances(edges, _FACE_REACH))
-    gaps[rows] = Surface(skin.vertices, skin.triangles[facial[skin.triangles].any(1)]).closest(
+    gaps[rows] = ProximityQuery(skin.vertices, skin.triangles[facial[skin.triangles].any(1)]).closest(
         found.mesh.vertices[rows]
     )[2]
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..arrays import Bools
 from ..geometry.mesh import geodesics
-from ..geometry.sheet import Sheet, View
-from ..geometry.surface import SurfacePoints
+from ..geometry.proximity import SurfacePoints
+from ..geometry.triangle_mesh import TriangleMesh, View
 from .edges import Traced
 
 _RIM = 2.5
@@ -31,7 +31,7 @@ def find_lining(front: View, openings: Collection[Traced]) -> Bools:
     return lining
 
 
-def _seen_through(skin: Sheet, opening: Traced) -> Bools:
+def _seen_through(skin: TriangleMesh, opening: Traced) -> Bools:
     """Behind the edges and between them; the further behind, the further beside them too, as past an eye's corner."""
     x, y, z = skin.vertices.T
     upper, lower = opening.upper.of(skin.vertices), opening.lower.of(skin.vertices)

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from ..arrays import Bools, Floats, Ints, dot, norm, unit
 from ..geometry.laplace import harmonic_fill
 from ..geometry.mesh import geodesics
-from ..geometry.sheet import Sheet, View
+from ..geometry.triangle_mesh import TriangleMesh, View
 from .edges import Traced
 from .face import Part
 from .pieces import Pieces
@@ -48,7 +48,7 @@ def loose_mouth_parts(found: Pieces, free: Bools, front: View, lips: Floats) -> 
     return parts
 
 
-def joined_mouth_parts(skin: Sheet, lining: Bools, lips: Traced) -> Ints:
+def joined_mouth_parts(skin: TriangleMesh, lining: Bools, lips: Traced) -> Ints:
     """A Part for each skin vertex: the mouth's `lining` past the fold where it turns into gums is teeth or tongue."""
     parts = np.full(len(skin), Part.SKIN)
     centre = lips.upper.of(skin.vertices)[len(lips.upper.corners) // 2]
@@ -146,7 +146,7 @@ def _by_opponents(middles: Floats, sizes: Floats, is_upper: Bools) -> Bools:
     return np.where(over != under, over, is_upper)
 
 
-def _lower_half(sheet: Sheet, centre: Floats) -> Bools | None:
+def _lower_half(sheet: TriangleMesh, centre: Floats) -> Bools | None:
     """Split a piece that holds both jaws' gums or teeth; None if it belongs to one."""
     y, z = sheet.vertices[:, 1], sheet.vertices[:, 2] - centre[2]
     front = y < y.min() + _FRONT_ZONE
@@ -158,14 +158,14 @@ def _lower_half(sheet: Sheet, centre: Floats) -> Bools | None:
     return harmonic_fill(sheet.laplacian, known, (z < 0).astype(float)) > 0.5
 
 
-def _is_solid_along_centre(sheet: Sheet, centre: Floats) -> bool:
+def _is_solid_along_centre(sheet: TriangleMesh, centre: Floats) -> bool:
     """A tongue is; an arch of teeth crosses the centre line only at the front."""
     x = sheet.vertices[sheet.triangles, 0] - centre[0]
     crossing = sheet.vertices[sheet.triangles[(x.min(1) <= 0) & (x.max(1) >= 0)], 1]
     return bool(np.ptp(crossing) > max(0.7 * np.ptp(sheet.vertices[:, 1]), 12))
 
 
-def _tongue_tip_region(sheet: Sheet, floor: Bools, centre: Floats, least_detour: float = 10) -> Bools:
+def _tongue_tip_region(sheet: TriangleMesh, floor: Bools, centre: Floats, least_detour: float = 10) -> Bools:
     """A tongue that grows from the `floor`: its tip is near the front, but a long way from it along the surface."""
     tongue = np.zeros(len(sheet), bool)
     rows, lower = sheet.within(floor)

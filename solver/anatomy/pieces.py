@@ -6,14 +6,14 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints, norm
 from ..geometry.mesh import pieces
-from ..geometry.sheet import Sheet
-from ..geometry.surface import Surface
+from ..geometry.proximity import ProximityQuery
+from ..geometry.triangle_mesh import TriangleMesh
 
 
 class Pieces:
     """Bounds and members of every piece, gathered once: hair can have tens of thousands."""
 
-    def __init__(self, mesh: Sheet) -> None:
+    def __init__(self, mesh: TriangleMesh) -> None:
         self.mesh = mesh
         self.of_vertex = pieces(mesh.triangles, len(mesh))
         self.sizes = np.bincount(self.of_vertex)
@@ -37,12 +37,12 @@ class Pieces:
     def rows(self, piece: int) -> Ints:
         return self._order[self._starts[piece] : self._starts[piece] + self.sizes[piece]]
 
-    def sheet(self, piece: int) -> Sheet:
+    def sheet(self, piece: int) -> TriangleMesh:
         """With the vertices of `rows`."""
         order, owners = self._triangles_by_piece
         first, last = np.searchsorted(owners, [piece, piece + 1])
         rows = self.rows(piece)
-        return Sheet(self.mesh.vertices[rows], np.searchsorted(rows, self.mesh.triangles[order[first:last]]))
+        return TriangleMesh(self.mesh.vertices[rows], np.searchsorted(rows, self.mesh.triangles[order[first:last]]))
 
     @cached_property
     def _triangles_by_piece(self) -> tuple[Ints, Ints]:
@@ -62,7 +62,7 @@ def skin_piece(found: Pieces, landmarks: Floats, allowed: Bools) -> tuple[int, F
         if best >= 0 and best_possible[piece] >= best_distances.clip(0, far).sum():
             break
         sheet = found.sheet(piece)
-        distances = Surface(sheet.vertices, sheet.triangles).closest(landmarks, 40)[2]
+        distances = ProximityQuery(sheet.vertices, sheet.triangles).closest(landmarks, 40)[2]
         if best < 0 or distances.clip(0, far).sum() < best_distances.clip(0, far).sum():
             best, best_distances = int(piece), distances
     return best, best_distances

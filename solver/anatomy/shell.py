@@ -10,7 +10,7 @@ from ..errors import FacewrightError, quoted
 from ..frame import LANDMARK, TYPICAL_LANDMARKS
 from ..geometry.mesh import area_vectors
 from ..geometry.raster import Grid
-from ..geometry.sheet import Sheet, View
+from ..geometry.triangle_mesh import TriangleMesh, View
 from ..geometry.weld import consistently_wound, distinct_triangles, seam_groups
 from ..head import Head
 from .face import UNASSIGNED, Part
@@ -25,7 +25,9 @@ _NEVER_SKIN = (Part.LEFT_EYE, Part.RIGHT_EYE, Part.FOLLOWER)
 class Shell:
     """`whole` and `landmarks` are in the face frame. Vertices that are `apart` (n,) are not welded."""
 
-    def __init__(self, head: Head, whole: Sheet, landmarks: Floats, assigned: Ints, apart: Bools | None = None) -> None:
+    def __init__(
+        self, head: Head, whole: TriangleMesh, landmarks: Floats, assigned: Ints, apart: Bools | None = None
+    ) -> None:
         self._size = max(1.0, landmarks[LANDMARK["chin"], 2] / TYPICAL_LANDMARKS[LANDMARK["chin"], 2])
         reach = norm(whole.vertices - self._size * _ZONE_CENTRE) / (self._size * _ZONE_RADIUS)
         kept = np.zeros(len(whole), bool)
@@ -40,7 +42,7 @@ class Shell:
         self.ids = first - head.starts[np.searchsorted(head.starts, first, side="right") - 1]
         self.welded = np.full(len(whole), -1)
         self.welded[near] = groups
-        self.mesh = Sheet(whole.vertices[first], distinct_triangles(groups[nearby.triangles]))
+        self.mesh = TriangleMesh(whole.vertices[first], distinct_triangles(groups[nearby.triangles]))
         self.pieces = Pieces(self.mesh)
         self._chosen = np.full(len(first), UNASSIGNED)
         np.maximum.at(self._chosen, groups, assigned[near])
@@ -59,14 +61,14 @@ class Shell:
     @cached_property
     def front(self) -> View:
         """Of the skin, wound to face outwards."""
-        skin, size = Sheet(self._skin.vertices, consistently_wound(self._skin.triangles)), self._size
+        skin, size = TriangleMesh(self._skin.vertices, consistently_wound(self._skin.triangles)), self._size
         front = skin.view(Grid.around(0, -45 * size, 85 * size, 105 * size, size))
         shown = skin.triangles[front.hit[front.hit >= 0][::7]]
         inside_out = np.sign(area_vectors(skin.vertices, shown)[:, 1]).sum() > 0
-        return replace(front, sheet=Sheet(skin.vertices, skin.triangles[:, ::-1])) if inside_out else front
+        return replace(front, sheet=TriangleMesh(skin.vertices, skin.triangles[:, ::-1])) if inside_out else front
 
     @property
-    def skin(self) -> Sheet:
+    def skin(self) -> TriangleMesh:
         return self.front.sheet
 
     def has_seam_at(self, vertices: Bools) -> bool:

@@ -5,9 +5,9 @@ from scipy import ndimage
 
 from ..arrays import Floats, dot, norm
 from ..frame import EYE_DISTANCE, LANDMARK, TIPS
+from ..geometry.proximity import ProximityQuery
 from ..geometry.raster import Grid
-from ..geometry.sheet import Sheet, View
-from ..geometry.surface import Surface
+from ..geometry.triangle_mesh import TriangleMesh, View
 from .edges import Outline, Traced, blob
 from .face import EYEBALLS, MOUTH
 from .shell import Shell
@@ -32,8 +32,8 @@ def onto_skin(shell: Shell, landmarks: Floats, rough: bool) -> Floats:
     if not len(shell.skin_rows):
         return placed
     for row in np.compress(shell.misses[TIPS] > ON_SURFACE, TIPS):
-        if Surface(shell.mesh.vertices, shell.mesh.triangles).closest(landmarks[[row]], 40)[2] < ON_SURFACE / 2:
-            under = Surface(shell.skin.vertices, shell.skin.triangles).closest(landmarks[[row]], 40)[0]
+        if ProximityQuery(shell.mesh.vertices, shell.mesh.triangles).closest(landmarks[[row]], 40)[2] < ON_SURFACE / 2:
+            under = ProximityQuery(shell.skin.vertices, shell.skin.triangles).closest(landmarks[[row]], 40)[0]
             placed[row] = under.of(shell.skin.vertices)
     if rough:
         for rows in map(Outline.rows, EYEBALLS):
@@ -43,7 +43,7 @@ def onto_skin(shell: Shell, landmarks: Floats, rough: bool) -> Floats:
     return placed
 
 
-def out_to_corners(skin: Sheet, lips: Traced, landmarks: Floats) -> Floats:
+def out_to_corners(skin: TriangleMesh, lips: Traced, landmarks: Floats) -> Floats:
     """The landmarks, with the mouth's corners moved out to the ends of its slit if they stop well short of them."""
     placed, width, rows = landmarks.copy(), Outline.of(landmarks, MOUTH).width, Outline.rows(MOUTH)[:2]
     for row, end, outwards in zip(rows, (slice(1), slice(-1, None)), (-1, 1), strict=True):

@@ -4,8 +4,8 @@ import numpy as np
 
 from ..arrays import Floats, Ints, dot, unit
 from .mesh import vertex_normals
+from .proximity import closest_weights
 from .raster import Grid, rasterise
-from .surface import closest_weights
 
 CLAY = (0.87, 0.76, 0.68)
 BACKGROUND = 0.16

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from ..arrays import TINY, Floats, Ints, norm, ramps
 from .laplace import Diffusion
 from .mesh import pieces, vertex_areas
-from .surface import SurfacePoints, closest_weights
+from .proximity import SurfacePoints, closest_weights
 
 FLIP = np.array([-1.0, 1.0, 1.0])
 

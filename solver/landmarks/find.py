@@ -9,7 +9,7 @@ from ..arrays import Floats, Ints, norm
 from ..errors import FacewrightError, quoted
 from ..frame import LANDMARKS
 from ..geometry.mesh import pieces
-from ..geometry.sheet import Sheet
+from ..geometry.triangle_mesh import TriangleMesh
 from ..head import Head
 from ..steps import Progress, Steps, within
 from .found import FoundLandmarks
@@ -27,7 +27,7 @@ _ACCEPTED, _BEYOND_DOUBT = 3.2, 4.85
 def find_landmarks(head: Head, model: LandmarkModel) -> Steps[FoundLandmarks]:
     # The search works in float32, which is too coarse far from the origin.
     middle = head.vertices[head.triangles[len(head.triangles) // 2, 0]]
-    mesh = Sheet(head.vertices - middle, head.triangles)
+    mesh = TriangleMesh(head.vertices - middle, head.triangles)
     faces = yield from within(search(mesh, model, _WHOLE_BUDGET), 0, 0.7)
     # A helmet or a mane can hide a face from every side.
     for part in () if only_sure(faces) else _large_parts(head, mesh):
@@ -44,7 +44,7 @@ def find_landmarks(head: Head, model: LandmarkModel) -> Steps[FoundLandmarks]:
     return FoundLandmarks(face.landmarks + middle, tuple(compress(LANDMARKS, face.doubtful)), rough=True)
 
 
-def _best_fit(face: Sighting, mesh: Sheet, model: LandmarkModel) -> Sighting:
+def _best_fit(face: Sighting, mesh: TriangleMesh, model: LandmarkModel) -> Sighting:
     if face.score < _BEYOND_DOUBT:
         face = face.reconsidered(model)
     if face.doubtful.any():
@@ -53,7 +53,7 @@ def _best_fit(face: Sighting, mesh: Sheet, model: LandmarkModel) -> Sighting:
     return face.settled(model)
 
 
-def _large_parts(head: Head, mesh: Sheet) -> list[Sheet]:
+def _large_parts(head: Head, mesh: TriangleMesh) -> list[TriangleMesh]:
     """The objects with most vertices or, of one object, its connected pieces."""
     several = len(head.objects) > 1
     part = (

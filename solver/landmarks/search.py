@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..arrays import Bools, Floats
-from ..geometry.sheet import Sheet
+from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Progress, Steps
 from .align import align, distinct
 from .cloud import Cloud
@@ -25,7 +25,7 @@ _LOWEST_SCANNED, _LOWEST_RIVAL, _LOWEST_ALIGNED, _LOWEST_SETTLED = -1.5, 2.0, 0.
 _SMALLEST_RIVAL = 0.85
 
 
-def search(mesh: Sheet, model: LandmarkModel, budget: float) -> Steps[list[Sighting]]:
+def search(mesh: TriangleMesh, model: LandmarkModel, budget: float) -> Steps[list[Sighting]]:
     """The plausible faces, best first. `budget` is the most pixels of surface to look at."""
     scanner, faces = Scanner(model.scanner), list[Sighting]()
     for level, cloud in enumerate(levels(mesh.vertices, mesh.triangles, budget)):

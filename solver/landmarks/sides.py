@@ -5,8 +5,8 @@ import numpy as np
 from ..arrays import Floats, Ints, norm, transformed
 from ..frame import TYPICAL_LANDMARKS, face_frame, landmark_pairs
 from ..geometry.mirror import FLIP
+from ..geometry.proximity import ProximityQuery
 from ..geometry.rigid import best_rigid
-from ..geometry.surface import Surface
 
 # Millimetres about the landmarks' middle.
 _FACE_RADIUS = 85.0
@@ -35,7 +35,7 @@ def opposites(vertices: Floats, triangles: Ints, landmarks: Floats) -> Floats:
     triangles = triangles[near[triangles].any(1)]
     images = landmarks * FLIP
     if len(triangles):
-        surface = Surface(vertices, triangles)
+        surface = ProximityQuery(vertices, triangles)
         samples = vertices[triangles[:: len(triangles) // _SAMPLES + 1]].mean(1) * FLIP
         for _ in range(_ROUNDS):
             closest, _, distances = surface.closest(samples)

@@ -9,7 +9,7 @@ from scipy.ndimage import maximum_filter
 from ..anatomy.pieces import Pieces, skin_piece
 from ..arrays import Bools, Floats, norm, transformed
 from ..frame import LANDMARKS, eye_centre, face_frame
-from ..geometry.sheet import Sheet
+from ..geometry.triangle_mesh import TriangleMesh
 from ..geometry.weld import seam_groups
 from .model import LandmarkModel
 from .refine import PORTRAIT, fit_landmarks, portrait
@@ -32,10 +32,10 @@ class Sighting:
     landmarks: Floats  # (14, 3) in the mesh's space
     scores: Floats  # (zooms, 14) log-odds that each patch shows its landmark
     spreads: Floats  # (14,) expected errors
-    front: Sheet  # the part of the mesh that shows, or nearly does
+    front: TriangleMesh  # the part of the mesh that shows, or nearly does
 
     @classmethod
-    def through(cls, mesh: Sheet, to_face: Floats, start: Floats, model: LandmarkModel) -> "Sighting":
+    def through(cls, mesh: TriangleMesh, to_face: Floats, start: Floats, model: LandmarkModel) -> "Sighting":
         """Fit the landmarks to a mesh seen in a frame, from `start` in that frame."""
         vertices = transformed(to_face, mesh.vertices)
         depth = portrait(vertices, mesh.triangles)
@@ -62,7 +62,7 @@ class Sighting:
     def covers(self, points: Floats) -> Bools:
         return norm(points - self.landmarks.mean(0)) < _SAME_FACE * self.millimetre
 
-    def settled(self, model: LandmarkModel, mesh: Sheet | None = None) -> "Sighting":
+    def settled(self, model: LandmarkModel, mesh: TriangleMesh | None = None) -> "Sighting":
         """Fit again in the frame that the landmarks themselves give, which no longer depends on the mesh's pose."""
         to_face = face_frame(self.landmarks)
         return self.through(self.front if mesh is None else mesh, to_face, transformed(to_face, self.landmarks), model)
@@ -76,20 +76,20 @@ class Sighting:
         others = (self.through(self.front, frame, start, model) for frame, start in starts)
         return max(self, max(others, key=attrgetter("score")).settled(model), key=attrgetter("score"))
 
-    def unveiled(self, mesh: Sheet) -> Sheet:
+    def unveiled(self, mesh: TriangleMesh) -> TriangleMesh:
         """The mesh about the face, without the hair, beard and glasses that stand in front of the skin."""
         to_face = face_frame(self.landmarks)
         landmarks = transformed(to_face, self.landmarks)
         near = _touching(mesh, norm(mesh.vertices - self.landmarks.mean(0)) < _REACH * self.millimetre)
         vertices = transformed(to_face, near.vertices)
         groups = seam_groups(vertices, near.triangles)
-        pieces = Pieces(Sheet(vertices[np.unique(groups, return_index=True)[1]], groups[near.triangles]))
+        pieces = Pieces(TriangleMesh(vertices[np.unique(groups, return_index=True)[1]], groups[near.triangles]))
         kept = pieces.low[:, 1] > eye_centre(landmarks, "L")[1] - _IN_FRONT
         kept[skin_piece(pieces, landmarks, pieces.sizes > 2)[0]] = True
         return near.within(kept[pieces.of_vertex[groups]])[1]
 
 
-def _touching(mesh: Sheet, chosen: Bools) -> Sheet:
+def _touching(mesh: TriangleMesh, chosen: Bools) -> TriangleMesh:
     """The triangles with a corner among the chosen vertices."""
     triangles = mesh.triangles.compress(chosen[mesh.triangles.T].any(0), axis=0)
-    return Sheet(mesh.vertices, triangles).within(np.ones(len(mesh), bool))[1]
+    return TriangleMesh(mesh.vertices, triangles).within(np.ones(len(mesh), bool))[1]

@@ -4,11 +4,11 @@ import numpy as np
 
 from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
 from ..arrays import Bools, norm
+from ..constraints.contacts import closures, gap_changes
 from ..head import Shapes
-from .contacts import closures, gap_changes
-from .key_plan import KeyPlan, slider_names
-from .poses import Poses
-from .source import Source
+from ..keys.plan import KeyPlan, slider_names
+from ..keys.poses import Poses
+from .source import PosedReference
 
 # (felt, impossible): the share by which a key changes an eye's opening, and the millimetres by which it parts the lips.
 _LID_CHANGE, _LIP_GAP = (0.08, 0.45), (1.0, 7.0)
@@ -22,7 +22,7 @@ def apply_limits(plan: KeyPlan, reference: Face, shapes: Shapes, face: Face) -> 
     if not (face.sealed or blind or tongueless):
         return {}
     poses = Poses(shapes.names, list(plan.copies.values()), plan.mixes)
-    source, limited = Source(reference, shapes, poses), {}
+    source, limited = PosedReference(reference, shapes, poses), {}
     pose_of = {new: poses.names.index(old) for new, old in plan.copies.items() if new in slider_names([*plan.copies])}
     pose_of |= {mix.name: poses.key_count + index for index, mix in enumerate(plan.mixes)}
     only_inside = norm(source.motion[: reference.skin_count][~reference.lining]).max(0) < 0.5

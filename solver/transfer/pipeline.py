@@ -8,18 +8,18 @@ import numpy as np
 
 from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
 from ..arrays import Floats, dot, norm, smoothstep, swapped
+from ..constraints.contacts import closures, gap_changes, place_in_between
+from ..constraints.creases import Creases
+from ..constraints.features import Eye, Mouth
+from ..constraints.followers import Followers
+from ..constraints.linings import Interior, outer_jaw_shares, soften_rims
 from ..head import Shapes
+from ..keys.poses import Mix, Poses
 from ..steps import Progress, Steps
 from ..wrap.correspondence import Correspondence
-from .contacts import closures, gap_changes, place_in_between
-from .features import Eye, Mouth
-from .followers import Followers
-from .interior import Interior, outer_jaw_shares, soften_rims
-from .poses import Mix, Poses
 from .ratios import LocalMaps, calm_round_eyes, feature_maps
 from .rigid_parts import Rigid, carried_jaw
-from .seams import Creases
-from .source import Source
+from .source import PosedReference
 from .tongue import tongue_motion
 
 # Carried offsets below the first size are dropped, and those up to the second are eased in.
@@ -46,7 +46,7 @@ def transfer(
     """The source's `keys`, then `mixes` of its sliders, over the target face's vertices."""
     yield Progress("Carrying the expressions", 0)
     poses = Poses(shapes.names, keys, mixes)
-    source, face = Source(match.source, shapes, poses), match.target
+    source, face = PosedReference(match.source, shapes, poses), match.target
     maps = LocalMaps(match)
     sized = _sized_for_head(match, maps, source)
     carried = match.carry_outside(sized)
@@ -84,7 +84,7 @@ def transfer(
     return _as_keys(face, poses, motion, keys)
 
 
-def _sized_for_head(match: Correspondence, maps: LocalMaps, source: Source) -> Floats:
+def _sized_for_head(match: Correspondence, maps: LocalMaps, source: PosedReference) -> Floats:
     """The source's offsets on its own skin, turned and scaled to the head. The jaw ignores the size of the lips."""
     of_face = maps.at(source.face.skin.vertices)
     of_features = feature_maps(match, of_face)
@@ -94,7 +94,7 @@ def _sized_for_head(match: Correspondence, maps: LocalMaps, source: Source) -> F
     return sized
 
 
-def _move_jaw(match: Correspondence, maps: LocalMaps, source: Source, motion: Floats) -> Rigid:
+def _move_jaw(match: Correspondence, maps: LocalMaps, source: PosedReference, motion: Floats) -> Rigid:
     """With its teeth, the tongue and the linings."""
     face, jaw = match.target, carried_jaw(match, maps, source.jaw)
     carried = face.rows(Part.LOWER_TEETH, Part.TONGUE)

@@ -8,12 +8,12 @@ from ..anatomy.face import Face, Part
 from ..arrays import Floats, norm, smoothstep, swapped
 from ..frame import LANDMARK
 from ..head import Shapes
-from ..names import ARKIT, PLAYED_OVER, in_between
-from .poses import Poses, mixed
+from ..keys.names import ARKIT, PLAYED_OVER, in_between
+from ..keys.poses import Poses, mixed
 from .rigid_parts import Rigid, read_gaze, read_jaw
 
 
-class Source:
+class PosedReference:
     """Motions are float32 arrays (vertices, keys or poses, 3) in the face frame."""
 
     def __init__(self, face: Face, shapes: Shapes, poses: Poses) -> None:

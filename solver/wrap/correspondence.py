@@ -9,8 +9,8 @@ from ..anatomy.face import Face
 from ..arrays import TINY, Floats, Ints, dot, norm, smoothstep, unit
 from ..geometry.laplace import factor, harmonic_fill
 from ..geometry.mesh import area_vectors, summed_at_vertices
-from ..geometry.sheet import Sheet
-from ..geometry.surface import Surface, SurfacePoints
+from ..geometry.proximity import ProximityQuery, SurfacePoints
+from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Progress, Steps, within
 from .icp import NORMAL_AS_MM
 from .register import SIDE_AS_MM, Wrap, outer_skin, wrap
@@ -78,14 +78,14 @@ class Correspondence:
         return self._target_surface.closest(self.source.curves[name].of(self.wrapped))[0]
 
     @cached_property
-    def _target_surface(self) -> Surface:
+    def _target_surface(self) -> ProximityQuery:
         skin = self.target.skin
-        return Surface(skin.vertices, skin.triangles[~self.target.lining[skin.triangles].all(1)])
+        return ProximityQuery(skin.vertices, skin.triangles[~self.target.lining[skin.triangles].all(1)])
 
-    def _matched(self, rows: Ints, outer: Sheet) -> tuple[sparse.csr_matrix, Floats, Floats]:
+    def _matched(self, rows: Ints, outer: TriangleMesh) -> tuple[sparse.csr_matrix, Floats, Floats]:
         source_rows, sheet = outer_skin(self.source)
-        sheet = Sheet(self.wrapped[source_rows], sheet.triangles)
-        surface = Surface(
+        sheet = TriangleMesh(self.wrapped[source_rows], sheet.triangles)
+        surface = ProximityQuery(
             sheet.vertices,
             sheet.triangles,
             np.c_[NORMAL_AS_MM * sheet.normals, SIDE_AS_MM * self.source.sides[source_rows]],
@@ -106,7 +106,7 @@ def correspond(source: Face, target: Face) -> Steps[Correspondence]:
     return Correspondence(source, target, wrapped)
 
 
-def _curved_samples(sheet: Sheet, points: SurfacePoints) -> sparse.csr_matrix:
+def _curved_samples(sheet: TriangleMesh, points: SurfacePoints) -> sparse.csr_matrix:
     """Interpolation that is exact for quadratics, so a coarse source leaves no facets (James 2020, Phong deformation).
 
     The value at p is sum(weight * (value + gradient . (p - corner) / 2)) over the triangle's corners.

@@ -8,8 +8,8 @@ from scipy import sparse
 from ..arrays import Floats, dot, smoothstep, unit
 from ..geometry.laplace import factor
 from ..geometry.mesh import area_vectors, vertex_normals
-from ..geometry.sheet import Sheet
-from ..geometry.surface import Surface, SurfacePoints
+from ..geometry.proximity import ProximityQuery, SurfacePoints
+from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Progress, Steps
 
 # Facing the opposite way counts as being twice this far apart.
@@ -33,8 +33,8 @@ ROUNDS = (Round(6e4, 45), Round(2e3, 15), Round(80, 5))
 
 
 def fit_surface(
-    source: Sheet,
-    target: Sheet,
+    source: TriangleMesh,
+    target: TriangleMesh,
     anchors: Anchors | None = None,
     sides: tuple[Floats, Floats] | None = None,
     rounds: tuple[Round, ...] = ROUNDS,
@@ -46,7 +46,7 @@ def fit_surface(
     `sides` are per-vertex values in mm for the source and the target, which matches must also agree in.
     """
     source_sides, target_sides = sides or (np.zeros(len(source)), np.zeros(len(target)))
-    surface = Surface(target.vertices, target.triangles, np.c_[NORMAL_AS_MM * target.normals, target_sides])
+    surface = ProximityQuery(target.vertices, target.triangles, np.c_[NORMAL_AS_MM * target.normals, target_sides])
     facing = unit(area_vectors(target.vertices, target.triangles))
     areas = np.maximum(source.areas, 0.05)
     bending = source.laplacian @ sparse.diags(1 / areas) @ source.laplacian

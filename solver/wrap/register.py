@@ -10,9 +10,9 @@ from ..anatomy.face import EDGE_POINTS, EYEBALLS, MOUTH, OPENINGS, Face
 from ..arrays import Bools, Floats, Ints, norm
 from ..frame import TIPS
 from ..geometry.mesh import is_same_mesh
+from ..geometry.proximity import ProximityQuery, SurfacePoints
 from ..geometry.rigid import best_rotation
-from ..geometry.sheet import Sheet
-from ..geometry.surface import Surface, SurfacePoints
+from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Steps
 from .icp import Anchors, fit_surface
 
@@ -28,7 +28,7 @@ class Wrap:
     twins: Ints | None  # where the skins share a topology: each target skin vertex's source vertex, or -1
 
 
-def outer_skin(face: Face) -> tuple[Ints, Sheet]:
+def outer_skin(face: Face) -> tuple[Ints, TriangleMesh]:
     """The skin without its linings, but with the whole of its edge curves."""
     kept: Bools = face.skin.grown(~face.lining)
     for names in OPENINGS.values():
@@ -65,14 +65,14 @@ def wrap(source: Face, target: Face) -> Steps[Wrap]:
         return Wrap(vertices, twins)
 
     (rows, ours), (their_rows, theirs) = outer_skin(source), outer_skin(target)
-    tips = Surface(source.skin.vertices, rows[ours.triangles]).closest(source.landmarks[TIPS], 12)[0]
+    tips = ProximityQuery(source.skin.vertices, rows[ours.triangles]).closest(source.landmarks[TIPS], 12)[0]
     names = [name for pair in OPENINGS.values() for name in pair]
     points = SurfacePoints.joined([*(source.curves[name] for name in names), tips])
     places = np.concatenate([*(target.curves[name].of(target.vertices) for name in names), target.landmarks[TIPS]])
     weights = np.r_[np.full(len(places) - len(TIPS), _EDGE_WEIGHT), np.full(len(TIPS), _TIP_WEIGHT)]
     anchors = Anchors(SurfacePoints(np.searchsorted(rows, points.corners), points.weights), places, weights)
     sides = SIDE_AS_MM * source.sides[rows], SIDE_AS_MM * target.sides[their_rows]
-    vertices[rows] = yield from fit_surface(Sheet(vertices[rows], ours.triangles), theirs, anchors, sides)
+    vertices[rows] = yield from fit_surface(TriangleMesh(vertices[rows], ours.triangles), theirs, anchors, sides)
     return Wrap(vertices, None)
 
 

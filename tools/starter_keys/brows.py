@@ -1,10 +1,10 @@
 """Brows and forehead."""
 
 from ...solver.arrays import Floats
-from .face import Face
+from .face import FaceFields
 
 
-def keys(face: Face) -> dict[str, Floats]:
+def keys(face: FaceFields) -> dict[str, Floats]:
     return {
         "browInnerUp": face.sparing_lids(_inner_raise(face)),
         "browOuterUpLeft": face.left_half(face.sparing_lids(_outer_raise(face)), blend=16),
@@ -12,7 +12,7 @@ def keys(face: Face) -> dict[str, Floats]:
     }
 
 
-def _inner_raise(face: Face) -> Floats:
+def _inner_raise(face: FaceFields) -> Floats:
     """Frontalis, pars medialis (AU 1). Skin that rises follows the forehead's slope backwards."""
     return face.pull(
         52,
@@ -28,7 +28,7 @@ def _inner_raise(face: Face) -> Floats:
     )
 
 
-def _outer_raise(face: Face) -> Floats:
+def _outer_raise(face: FaceFields) -> Floats:
     """Frontalis, pars lateralis (AU 2)."""
     return face.pull(
         50,
@@ -44,7 +44,7 @@ def _outer_raise(face: Face) -> Floats:
     )
 
 
-def _knit(face: Face) -> Floats:
+def _knit(face: FaceFields) -> Floats:
     """Corrugator and procerus (AU 4): down, together, and bunched forwards."""
     return face.pull(
         50,

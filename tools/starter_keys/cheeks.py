@@ -2,13 +2,13 @@
 
 from ...solver.arrays import Floats, smoothstep
 from .eyes import Lids, blink_corrective, moved_lids
-from .face import Face
+from .face import FaceFields
 from .fields import along
 
 _RAISED_LID = Lids(upper=0, lower=0.18)
 
 
-def keys(face: Face) -> dict[str, Floats]:
+def keys(face: FaceFields) -> dict[str, Floats]:
     return {
         "cheekPuff": _puff(face),
         "cheekSquintLeft": face.left_half(_raise(face), blend=12) + moved_lids(face, _RAISED_LID),
@@ -17,7 +17,7 @@ def keys(face: Face) -> dict[str, Floats]:
     }
 
 
-def _puff(face: Face) -> Floats:
+def _puff(face: FaceFields) -> Floats:
     """Air behind the cheeks and both lips (AU 34), with the lips drawn tight to hold it."""
     cheeks = face.swell(45, -65, 40, 44, by=(8.5, -7, 0))
     behind_lips = along(face.patch(0, -53, 42, 17), back=-3) + along(face.patch(0, -83, 44, 20), back=-4)
@@ -25,7 +25,7 @@ def _puff(face: Face) -> Floats:
     return face.sparing_lids(face.sparing_nose(cheeks + behind_lips + tight, hold=0.95))
 
 
-def _raise(face: Face) -> Floats:
+def _raise(face: FaceFields) -> Floats:
     """The outer ring of orbicularis oculi (AU 6) lifts the cheek towards the eye."""
     lifted = face.pull(
         46,
@@ -44,7 +44,7 @@ def _raise(face: Face) -> Floats:
     return face.sparing_lids(lifted + face.fold(top=0.8, bottom=0.2), within=13)
 
 
-def _sneer(face: Face) -> Floats:
+def _sneer(face: FaceFields) -> Floats:
     """Levator labii superioris alaeque nasi (AU 9): the nose's wing and the upper lip rise, the brow's head sinks."""
     wrinkled = face.pull(
         36,

@@ -1,14 +1,14 @@
 """Keys that lead with the corners of the mouth. Both lips take the same motion, so they stay as closed as they were."""
 
 from ...solver.arrays import Floats
-from .face import LIP_LINE, Face
+from .face import LIP_LINE, FaceFields
 from .fields import along
 from .lips import thinned
 
 _BLEND = 24
 
 
-def keys(face: Face) -> dict[str, Floats]:
+def keys(face: FaceFields) -> dict[str, Floats]:
     return {
         "mouthSmileLeft": _one_sided(face, _smile(face), drag=2.2),
         "mouthFrownLeft": _one_sided(face, _frown(face), drag=0.4),
@@ -20,13 +20,13 @@ def keys(face: Face) -> dict[str, Floats]:
     }
 
 
-def _one_sided(face: Face, both: Floats, drag: float) -> Floats:
+def _one_sided(face: FaceFields, both: Floats, drag: float) -> Floats:
     """One corner alone drags the middle of the mouth its way; in a pair, the two drags cancel."""
     dragged = along(face.patch(0, LIP_LINE, 36, 34), x=drag)
     return face.sparing_lids(face.sparing_nose(face.left_half(both, _BLEND) + dragged))
 
 
-def _smile(face: Face) -> Floats:
+def _smile(face: FaceFields) -> Floats:
     """Zygomaticus major (AU 12): corners out, back and up in a round line, with the cheek heaped above them."""
     pulled = face.pull(
         52,
@@ -50,17 +50,17 @@ def _smile(face: Face) -> Floats:
     return pulled + thinned(face, upper=0.2, lower=0.16) + face.fold(top=1.3, bottom=2)
 
 
-def _laugh(face: Face) -> Floats:
+def _laugh(face: FaceFields) -> Floats:
     """An open jaw drags the corners down and in; a smile holds them up and out."""
     return face.sparing_nose(face.pull(40, lips=(0, 0, 1.6), corner=(1.4, 0, 1), nose_wing=(0, 0, 0), chin=(0, 0, 0)))
 
 
-def _grin(face: Face) -> Floats:
+def _grin(face: FaceFields) -> Floats:
     """Trackers report a broad smile as a stretch too, which would flatten it into a grimace."""
     return face.sparing_nose(face.pull(46, lips=(0, -0.8, 0), corner=(-2.4, -1.4, 4), nose_wing=(0, 0, 0.5)))
 
 
-def _frown(face: Face) -> Floats:
+def _frown(face: FaceFields) -> Floats:
     """Depressor anguli oris (AU 15)."""
     return face.pull(
         44,
@@ -77,7 +77,7 @@ def _frown(face: Face) -> Floats:
     )
 
 
-def _dimple(face: Face) -> Floats:
+def _dimple(face: FaceFields) -> Floats:
     """Buccinator (AU 14) tucks the corners back into the cheeks."""
     tucked = face.pull(
         40,
@@ -94,7 +94,7 @@ def _dimple(face: Face) -> Floats:
     return tucked + thinned(face, upper=0.1, lower=0.1) + face.fold(top=0, bottom=1.2)
 
 
-def _stretch(face: Face) -> Floats:
+def _stretch(face: FaceFields) -> Floats:
     """Risorius and platysma (AU 20): wide, flat and a little down."""
     stretched = face.pull(
         50,
@@ -113,7 +113,7 @@ def _stretch(face: Face) -> Floats:
     return stretched + thinned(face, upper=0.08, lower=0.1)
 
 
-def _sideways(face: Face) -> Floats:
+def _sideways(face: FaceFields) -> Floats:
     """The whole mouth slides round the teeth: the leading corner goes back and up, the trailing one comes forwards."""
     slide = face.patch(2, LIP_LINE, 78, 50)
     leading = face.x / 22

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...solver.arrays import Floats, smoothstep
-from .face import Face
+from .face import FaceFields
 from .fields import along, bell, curve
 
 
@@ -54,7 +54,7 @@ _SHOWING = {18: 0.66, 21: 0.85, 24.5: 1}
 _LOWER_LID = {0: 1, 3: 0.8, 8: 0.36, 13: 0.1, 20: 0}
 
 
-def keys(face: Face) -> dict[str, Floats]:
+def keys(face: FaceFields) -> dict[str, Floats]:
     poses = {name: moved_lids(face, lids) for name, lids in _LIDS.items()}
     poses["eyeSquintLeft"] += _tightened(face)
     poses["eyeLookInLeft"], poses["eyeLookOutLeft"] = _dragged(face, -_SIDEWAYS_DRAG), _dragged(face, _SIDEWAYS_DRAG)
@@ -66,13 +66,13 @@ def keys(face: Face) -> dict[str, Floats]:
     return poses | {f"eyeBlinkLeft+{name}": blink_corrective(face, lids) for name, lids in _LIDS.items()}
 
 
-def blink_corrective(face: Face, lids: Lids) -> Floats:
+def blink_corrective(face: FaceFields, lids: Lids) -> Floats:
     """With a full blink and the key that moves `lids`, the upper lid ends on the lower lid wherever that has gone."""
     wanted = moved_lids(face, Lids(_BLINK.upper + lids.lower, _BLINK.lower + lids.lower))
     return wanted - moved_lids(face, _BLINK) - moved_lids(face, lids)
 
 
-def moved_lids(face: Face, lids: Lids) -> Floats:
+def moved_lids(face: FaceFields, lids: Lids) -> Floats:
     """Both lids slid over the eyeball."""
     upper, lower = _edge_heights(face, face.x)
     above, below = (face.z - upper).clip(0), (lower - face.z).clip(0)
@@ -87,40 +87,40 @@ def moved_lids(face: Face, lids: Lids) -> Floats:
     return along(_around_eye(face), back=back, up=rise)
 
 
-def _blink(face: Face, weight: float) -> Floats:
+def _blink(face: FaceFields, weight: float) -> Floats:
     above = (face.z - _edge_heights(face, face.x)[0]).clip(0)
     lead = _is_upper(face) * curve(above, _BLINK_LEAD) * _opening(face) / _opening(face).max() * _around_eye(face)
     shut = moved_lids(face, Lids(weight * _BLINK.upper, weight * _BLINK.lower))
     return shut + along(lead, back=-weight)
 
 
-def _tightened(face: Face) -> Floats:
+def _tightened(face: FaceFields) -> Floats:
     """Orbicularis oculi (AU 7) also bunches the skin under the eye and draws the outer corner in."""
     bunch = along(face.patch(33, -10, 24, 14), x=-0.7, back=-1, up=0.9)
     corner = along(face.patch(50, -2, 20, 20), x=-1, back=-0.7, up=0.5)
     return face.sparing_lids(bunch + corner, within=7)
 
 
-def _dragged(face: Face, by: float) -> Floats:
+def _dragged(face: FaceFields, by: float) -> Floats:
     """The cornea takes the lids a little way with it, round the ball."""
     across, height = face.x - face.eye_centre[0], face.z - face.eye_centre[2]
     weights = _around_eye(face) * bell(np.hypot(across / 21, height / 17))
     return along(weights, x=by, back=by * 0.7 * across / _LID_RADIUS)
 
 
-def _edge_heights(face: Face, x: Floats) -> tuple[Floats, Floats]:
+def _edge_heights(face: FaceFields, x: Floats) -> tuple[Floats, Floats]:
     """The heights of the upper and lower lids' edges at these places."""
     upper, lower = (np.interp(x, face.x[lid], face.z[lid]) for lid in (face.upper_lid, face.lower_lid))
     return upper, lower
 
 
-def _is_upper(face: Face) -> Floats:
+def _is_upper(face: FaceFields) -> Floats:
     upper, lower = _edge_heights(face, face.x)
     handover = 0.4 * (upper - lower) + 0.9 * face.from_lids * ~face.sockets
     return smoothstep(-handover, handover, face.z - (upper + lower) / 2)
 
 
-def _opening(face: Face) -> Floats:
+def _opening(face: FaceFields) -> Floats:
     """The height of the opening at each vertex's x, blurred more and more away from the lids' edges."""
     blur = 0.2 + 1.1 * np.minimum(face.from_lids, 9) * ~face.sockets
     steps = np.linspace(-1, 1, 21)
@@ -131,7 +131,7 @@ def _opening(face: Face) -> Floats:
     return np.average(heights * within * curve(at, _SHOWING), axis=1, weights=bell(steps))
 
 
-def _around_eye(face: Face) -> Floats:
+def _around_eye(face: FaceFields) -> Floats:
     """The skin of the left eye, with the front of its socket."""
     depth = np.where(face.sockets, smoothstep(12, 5, face.from_lids), smoothstep(30, 15, face.y))
     return face.skin * (face.x > 0) * depth

@@ -5,7 +5,7 @@ from scipy.spatial import cKDTree
 
 from ...solver.arrays import TINY, Bools, Floats, Ints, smoothstep
 from ...solver.geometry.mesh import edge_graph, geodesics, pieces
-from ..starter_head import StarterHead, body_mirror
+from ..starter_library.head import StarterHead, body_mirror
 from .fields import along, bell, curve, soft_ramp, through
 
 # Model-labelled vertices of the body, on its left. Lips run from the middle to the corner, lids from the nose outwards.
@@ -54,7 +54,7 @@ SPOTS = {
 Motion = tuple[float, float, float]
 
 
-class Face:
+class FaceFields:
     """Per-vertex coordinates and weights (n,), in millimetres of the face frame."""
 
     def __init__(self, head: StarterHead) -> None:

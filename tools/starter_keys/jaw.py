@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...solver.arrays import Floats, norm, smoothstep
-from .face import Face
+from .face import FaceFields
 from .fields import along, bell, curve, soft_ramp
 
 _PIVOT = np.array([0, 72, -30])
@@ -18,7 +18,7 @@ _CLOSED_OVER_OPEN_JAW = {-40: 1, -28: 0.87, -17: 0.56, -9: 0.38, 0: 0.33, 7: 0.2
 _CLOSED_OVER_SHIFTED_JAW = {-28: 1, -12: 0.84, 0: 0.55, 10: 0.3, 22: 0.06, 36: 0}
 
 
-def keys(face: Face) -> dict[str, Floats]:
+def keys(face: FaceFields) -> dict[str, Floats]:
     return {
         "jawOpen": opened(face, 1),
         "jawOpen@50": opened(face, 0.5),
@@ -28,16 +28,16 @@ def keys(face: Face) -> dict[str, Floats]:
     }
 
 
-def _turned(face: Face, degrees: tuple[float, float, float]) -> Floats:
+def _turned(face: FaceFields, degrees: tuple[float, float, float]) -> Floats:
     arms = face.vertices - _PIVOT
     return Rotation.from_rotvec(degrees, degrees=True).apply(arms) - arms
 
 
-def _opened_bone(face: Face, weight: float) -> Floats:
+def _opened_bone(face: FaceFields, weight: float) -> Floats:
     return _turned(face, (weight * _OPEN_DEGREES, 0, 0)) + weight * _GLIDE
 
 
-def _carried(face: Face, at_mouth: Floats) -> Floats:
+def _carried(face: FaceFields, at_mouth: Floats) -> Floats:
     """The share (n, 3) of the jaw's motion at each vertex along each axis, given the shares (n,) around the mouth."""
     # In the cheek the handover runs from the cheekbone to the jaw's edge, which rises towards the ear.
     jaw_edge = -100 + 0.5 * soft_ramp(face.y - 12, 20)
@@ -51,14 +51,14 @@ def _carried(face: Face, at_mouth: Floats) -> Floats:
     return shares
 
 
-def _yielding(face: Face) -> Floats:
+def _yielding(face: FaceFields) -> Floats:
     """Stretched cheeks fall inwards, and the floor of the mouth sinks, which a turn about the pivot barely lowers."""
     from_floor = np.stack([face.x / 66, (face.y - 38) / 46, (face.z + 118) / 44], axis=1)
     floor = along(face.skin * bell(norm(from_floor)), back=-1.5, up=-9.5)
     return face.swell(54, -58, 38, 42, by=(-2.2, 0.6, 0)) + floor
 
 
-def opened(face: Face, weight: float) -> Floats:
+def opened(face: FaceFields, weight: float) -> Floats:
     """AU 26 and 27. The corners come together and the upper lip is drawn down at its ends."""
     lower = 1 - face.upper_share()
     # A corner hangs nearer the upper lip than the lower.
@@ -67,7 +67,7 @@ def opened(face: Face, weight: float) -> Floats:
     return _opened_bone(face, weight) * share + weight * (face.sparing_nose(narrowed) + _yielding(face))
 
 
-def _open_behind_closed_lips(face: Face) -> Floats:
+def _open_behind_closed_lips(face: FaceFields) -> Floats:
     stretched = _opened_bone(face, 1) * _carried(face, curve(face.above_lips, _CLOSED_OVER_OPEN_JAW))
     # The lips stay in front of the upper teeth, which have not moved.
     held = face.pull(
@@ -76,11 +76,11 @@ def _open_behind_closed_lips(face: Face) -> Floats:
     return stretched + face.sparing_nose(held) + _yielding(face)
 
 
-def _swing(face: Face) -> Floats:
+def _swing(face: FaceFields) -> Floats:
     sealed = curve(face.above_lips, _CLOSED_OVER_SHIFTED_JAW)
     return _turned(face, (0, 0, _SWING_DEGREES)) * _carried(face, 0.85 * sealed + 0.15 * (1 - face.upper_share()))
 
 
-def _thrust(face: Face) -> Floats:
+def _thrust(face: FaceFields) -> Floats:
     sealed = curve(face.above_lips, _CLOSED_OVER_SHIFTED_JAW)
     return _THRUST * _carried(face, 0.45 * sealed + 0.55 * (1 - face.upper_share()))

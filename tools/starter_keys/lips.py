@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...solver.arrays import Floats, smoothstep
-from .face import LIP_LINE, MOUTH_CORNER, Face
+from .face import LIP_LINE, MOUTH_CORNER, FaceFields
 from .fields import Knots, along, bell, curve
 
 # By distance from the lip line: how far skin moves when the red of a lip is squeezed by its whole height.
@@ -14,7 +14,7 @@ _RIM = {0: 1, 4: 0.85, 11: 0.3, 21: 0}
 _SHRUG_FOLLOW = 0.45
 
 
-def keys(face: Face) -> dict[str, Floats]:
+def keys(face: FaceFields) -> dict[str, Floats]:
     poses = {
         "mouthPucker": _pucker(face),
         "mouthFunnel": _funnel(face),
@@ -37,25 +37,25 @@ def keys(face: Face) -> dict[str, Floats]:
     return {name: face.sparing_lids(offsets) for name, offsets in poses.items()}
 
 
-def thinned(face: Face, upper: float, lower: float) -> Floats:
+def thinned(face: FaceFields, upper: float, lower: float) -> Floats:
     """Squeeze the red of each lip towards the lip line by these shares of its height; negative shares fill it out."""
     shares = np.where(face.above_lips > 0, -upper, lower)
     return face.sparing_nose(along(_on_lips(face, _SQUEEZE), up=shares), hold=1)
 
 
-def _on_lips(face: Face, profile: Knots) -> Floats:
+def _on_lips(face: FaceFields, profile: Knots) -> Floats:
     """Weights that follow `profile` away from the lip line, and fade beyond the corners."""
     towards_corner = bell(face.across / (1.75 * MOUTH_CORNER))
     return face.flesh * towards_corner * curve(np.abs(face.above_lips), profile)
 
 
-def _pushed(face: Face, profile: Knots, upper: float, lower: float) -> Floats:
+def _pushed(face: FaceFields, profile: Knots, upper: float, lower: float) -> Floats:
     """Move each lip back by its own amount."""
     back = lower + (upper - lower) * face.upper_share()
     return face.sparing_nose(along(_on_lips(face, profile), back=back), hold=1)
 
 
-def _pucker(face: Face) -> Floats:
+def _pucker(face: FaceFields) -> Floats:
     """Incisivii (AU 18): a small, full, closed kiss."""
     gathered = face.pull(
         52,
@@ -76,7 +76,7 @@ def _pucker(face: Face) -> Floats:
     return face.sparing_nose(gathered) + thinned(face, upper=-0.28, lower=-0.2) + _pushed(face, _RIM, -2, -2.6)
 
 
-def _funnel(face: Face) -> Floats:
+def _funnel(face: FaceFields) -> Floats:
     """Orbicularis oris (AU 22) turns both lips outwards round an O."""
     gathered = face.pull(
         50,
@@ -95,7 +95,7 @@ def _funnel(face: Face) -> Floats:
     return face.sparing_nose(gathered) + _parted(face) + thinned(face, -0.14, -0.1) + _pushed(face, _RIM, -2.6, -3.6)
 
 
-def _parted(face: Face) -> Floats:
+def _parted(face: FaceFields) -> Floats:
     """The opening of a funnel."""
     near_lips = smoothstep(44, 18, np.abs(face.across)) * curve(
         np.abs(face.above_lips), {0: 1, 9: 0.8, 19: 0.25, 32: 0}
@@ -103,43 +103,43 @@ def _parted(face: Face) -> Floats:
     return face.sparing_nose(along(face.flesh * near_lips, up=-5.5 + 10 * face.upper_share()))
 
 
-def _eased(face: Face, outwards: float, back: float = 0) -> Floats:
+def _eased(face: FaceFields, outwards: float, back: float = 0) -> Floats:
     return face.sparing_nose(face.pull(46, lips=(0, back, 0), corner=(outwards, back + outwards / 3, 0)))
 
 
-def _press(face: Face) -> Floats:
+def _press(face: FaceFields) -> Floats:
     """AU 24: the lips thin against each other, and the skin beyond them bulges a little."""
     firm = face.pull(34, lips=(0, 0, 0.5), corner=(0.6, 1.4, 0.5), under_lip=(0, -0.9, 1), chin=(0, -0.3, 0.8))
     return firm + thinned(face, upper=0.34, lower=0.38) + _pushed(face, {0: 0.7, 5: 1, 11: 0.4, 18: 0}, 1.9, 1.9)
 
 
-def _roll_upper(face: Face) -> Floats:
+def _roll_upper(face: FaceFields) -> Floats:
     """The upper half of AU 28: the red of the lip turns in over the teeth."""
     drawn_down = along(face.patch(0, LIP_LINE + 2, 40, 26), up=-1)
     return drawn_down + thinned(face, upper=0.62, lower=0) + _pushed(face, _RED, 4.8, 0.3)
 
 
-def _roll_lower(face: Face) -> Floats:
+def _roll_lower(face: FaceFields) -> Floats:
     drawn_up = along(face.patch(0, LIP_LINE - 6, 42, 36), up=1.2)
     return drawn_up + thinned(face, upper=0, lower=0.62) + _pushed(face, _RED, 0.3, 5.2)
 
 
-def _upper_pout(face: Face) -> Floats:
+def _upper_pout(face: FaceFields) -> Floats:
     lifted = face.pull(36, lips=(0, -1.9, 3), corner=(-0.2, -0.6, 1.4), nose_base=(0, -0.8, 1.3), fold=(0, -0.5, 1))
     return face.sparing_nose(lifted, hold=0.5)
 
 
-def _shrug_upper(face: Face) -> Floats:
+def _shrug_upper(face: FaceFields) -> Floats:
     """The upper lip rises and pouts, as it does over a raised chin."""
     return _upper_pout(face) * (_SHRUG_FOLLOW + (1 - _SHRUG_FOLLOW) * face.upper_share())[:, None]
 
 
-def _closing_up(face: Face, lift: Floats, share: float) -> Floats:
+def _closing_up(face: FaceFields, lift: Floats, share: float) -> Floats:
     """Pushed by the chin, the lower lip makes up the `share` of the upper lip's `lift` that it had not followed."""
     return along(1 - face.upper_share(), up=share * lift[:, 2])
 
 
-def _shrug_lower(face: Face) -> Floats:
+def _shrug_lower(face: FaceFields) -> Floats:
     """Mentalis (AU 17): the chin bunches and pushes the lower lip up and out, against the upper."""
     raised = face.pull(
         40,
@@ -154,7 +154,7 @@ def _shrug_lower(face: Face) -> Floats:
     return face.sparing_nose(raised) + _pushed(face, _RIM, 0, -1.8)
 
 
-def _upper_lift(face: Face) -> Floats:
+def _upper_lift(face: FaceFields) -> Floats:
     return face.pull(
         40,
         lips=(0, -0.5, 5.8),
@@ -169,12 +169,12 @@ def _upper_lift(face: Face) -> Floats:
     )
 
 
-def _upper_up(face: Face) -> Floats:
+def _upper_up(face: FaceFields) -> Floats:
     """Levator labii superioris (AU 10) bares the upper teeth."""
     return _upper_lift(face) * face.upper_share()[:, None] + face.fold(top=1.2, bottom=0)
 
 
-def _lower_down(face: Face) -> Floats:
+def _lower_down(face: FaceFields) -> Floats:
     """Depressor labii inferioris (AU 16) bares the lower teeth."""
     lowered = face.pull(
         42,

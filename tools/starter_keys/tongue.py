@@ -1,7 +1,7 @@
 """The tongue."""
 
 from ...solver.arrays import Floats, smoothstep
-from .face import LIP_LINE, Face
+from .face import LIP_LINE, FaceFields
 from .fields import along
 from .jaw import opened
 
@@ -9,7 +9,7 @@ _REACH = 35.0
 _JAW_OPEN = 0.2
 
 
-def keys(face: Face) -> dict[str, Floats]:
+def keys(face: FaceFields) -> dict[str, Floats]:
     """Jaw and lips part just enough to let it through, since a tracker opens the jaw on top of this."""
     tongue = face.part("helper-tongue")
     from_tip = face.y - face.y[tongue].min()

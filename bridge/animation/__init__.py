@@ -1,0 +1,1 @@
+"""Actions, NLA tracks and sampled animation."""

@@ -1,0 +1,1 @@
+"""Armatures, bones, skin weights and poses."""

@@ -1,0 +1,1 @@
+"""Scenes and pictures through Blender's importers, exporters and renderer."""

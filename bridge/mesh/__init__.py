@@ -1,0 +1,1 @@
+"""Meshes, their vertex groups and their attributes."""

@@ -1,0 +1,79 @@
+"""One value per vertex from a vertex group, a colour attribute, an image or a file; and images from such values."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import bpy
+import numpy as np
+from bpy.types import Image, Object
+
+from ...formats.mask_files import mask_paths, read_mask
+from ...solver.arrays import Floats
+from ...solver.errors import FacewrightError
+from ...solver.geometry.uv_layout import UVLayout, corner_means
+from ...solver.scans.recipe import find_key
+from .meshes import corner_vertices, mesh_of
+from .vertex_groups import read_groups
+
+
+def from_group(obj: Object, name: str) -> Floats:
+    if name not in obj.vertex_groups:
+        raise FacewrightError(f'"{obj.name}" has no vertex group "{name}"')
+    return read_groups(obj, [name]).toarray()[:, 0]
+
+
+def from_colours(obj: Object, name: str) -> Floats:
+    mesh = mesh_of(obj)
+    attribute = mesh.color_attributes.get(name)
+    if attribute is None:
+        raise FacewrightError(f'"{obj.name}" has no color attribute "{name}"')
+    colours = np.empty(4 * len(attribute.data), np.float32)
+    attribute.data.foreach_get("color", colours)
+    grey = _grey(colours.reshape(-1, 4))
+    return grey if attribute.domain == "POINT" else corner_means(grey, corner_vertices(mesh), len(mesh.vertices))
+
+
+def from_image(obj: Object, image: Image) -> Floats:
+    width, height = image.size
+    if not width or image.channels != 4:
+        raise FacewrightError(f'Cannot read "{image.name}" as an image')
+    pixels = np.empty(4 * width * height, np.float32)
+    image.pixels.foreach_get(pixels)
+    return uv_layout(obj).sampled(_grey(pixels.reshape(height, width, 4))[::-1])
+
+
+def from_file(obj: Object, path: Path) -> Floats:
+    if path.suffix.lower() == ".npy":
+        return read_mask(path, len(obj.data.vertices))
+    try:
+        image = bpy.data.images.load(str(path))
+    except RuntimeError as error:
+        raise FacewrightError(f"Cannot read the image {path}") from error
+    try:
+        # Else a 16-bit file would be made linear and an 8-bit one not.
+        image.colorspace_settings.is_data = True
+        return from_image(obj, image)
+    finally:
+        bpy.data.images.remove(image)
+
+
+def from_folder(obj: Object, folder: Path, keys: Collection[str]) -> dict[str, Floats]:
+    """By key. A file that names no key is an error, since it is most likely misspelt."""
+    return {find_key(name, list(keys), str(path)): from_file(obj, path) for name, path in mask_paths(folder).items()}
+
+
+def uv_layout(obj: Object) -> UVLayout:
+    mesh = mesh_of(obj)
+    if not mesh.uv_layers.active:
+        raise FacewrightError(f'"{obj.name}" has no UV map, which images need: unwrap it, or use .npy files')
+    uvs, corners = np.empty(2 * len(mesh.loops), np.float32), np.empty(3 * len(mesh.loop_triangles), np.int32)
+    mesh.uv_layers.active.uv.foreach_get("vector", uvs)
+    mesh.loop_triangles.foreach_get("loops", corners)
+    return UVLayout(
+        np.nan_to_num(uvs).reshape(-1, 2), corner_vertices(mesh), corners.reshape(-1, 3), len(mesh.vertices)
+    )
+
+
+def _grey(colours: Floats) -> Floats:
+    """What is transparent is not in the mask."""
+    return np.nan_to_num(colours[..., :3].mean(-1) * colours[..., 3]).clip(0, 1)

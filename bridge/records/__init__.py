@@ -1,0 +1,1 @@
+"""What Facewright stores in a .blend file."""

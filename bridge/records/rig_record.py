@@ -1,0 +1,78 @@
+"""What a head was rigged from, kept on the mesh of its skin so that later steps start from the same face."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from bpy.types import Object
+
+from ...solver.arrays import Floats, norm, transformed
+from ...solver.errors import FacewrightError
+from ...solver.geometry.rigid import best_affine, misfit
+from ..mesh.meshes import mesh_of, shown_neutral, world_matrix
+
+FORMAT = 1
+_PROPERTY = "facewright_rig"
+# How far the vertices at the landmarks may be from an affine copy of themselves, as a share of the face's size.
+_UNCHANGED = 1e-4
+
+
+class RigRecord(NamedTuple):
+    reference: str
+    landmarks: Floats | None  # (14, 3) in world space; None once the neutral has changed under them
+    identity: list[str]  # the artist's keys that were on
+
+
+def write_rig_record(skin: Object, reference: str, landmarks: Floats, identity: Sequence[str] = ()) -> None:
+    local, rest = transformed(np.linalg.inv(world_matrix(skin)), landmarks), shown_neutral(skin)
+    anchors = _nearest(rest, local)
+    record = {"format": FORMAT, "reference": reference, "landmarks": local.tolist(), "neutral": _fingerprint(rest)}
+    record |= {"anchors": anchors, "anchor_places": rest[anchors].tolist(), "identity": list(identity)}
+    mesh_of(skin)[_PROPERTY] = json.dumps(record)
+
+
+def read_rig_record(objects: Sequence[Object]) -> RigRecord | None:
+    """None unless exactly one of the objects is a rigged skin. Separate leaves the same record on every piece."""
+    skins = [obj for obj in objects if obj.data.get(_PROPERTY)]
+    records = [_read(obj) for obj in skins]
+    fitting = [record for record in records if record.landmarks is not None]
+    if len(fitting) == 1 or len(records) == 1:
+        return (fitting or records)[0]
+    return records[0] if not fitting and len({mesh_of(obj)[_PROPERTY] for obj in skins}) == 1 else None
+
+
+def pass_rig_record(old: Object, new: Object) -> None:
+    """To another version of the same face."""
+    if (record := read_rig_record([old])) and record.landmarks is not None:
+        write_rig_record(new, record.reference, record.landmarks)
+        del mesh_of(old)[_PROPERTY]
+
+
+def _read(skin: Object) -> RigRecord:
+    record, rest = json.loads(mesh_of(skin)[_PROPERTY]), shown_neutral(skin)
+    if record["format"] > FORMAT:
+        raise FacewrightError(f'"{skin.name}" was rigged by a newer Facewright: update the add-on')
+    since = np.eye(4) if record["neutral"] == _fingerprint(rest) else _change_since(record, rest)
+    landmarks = None if since is None else transformed(world_matrix(skin) @ since, np.array(record["landmarks"]))
+    return RigRecord(record["reference"], landmarks, record.get("identity", []))
+
+
+def _change_since(record: dict[str, Any], rest: Floats) -> Floats | None:
+    """What Apply Transform did to the vertices at the landmarks, or nothing if Join or Separate renumbered them."""
+    if "anchors" not in record or not len(rest) or not np.isfinite(rest).all():
+        return None
+    then, now = np.array(record["anchor_places"]), rest[np.clip(record["anchors"], 0, len(rest) - 1)]
+    matrix = best_affine(then, now)
+    if matrix is not None and np.linalg.det(matrix) > 0 and misfit(transformed(matrix, then), now) < _UNCHANGED:
+        return matrix
+    return np.eye(4) if misfit(rest[_nearest(rest, then)], then) < _UNCHANGED else None
+
+
+def _nearest(vertices: Floats, points: Floats) -> list[int]:
+    return [int(norm(vertices - point.astype(np.float32)).argmin()) for point in points]
+
+
+def _fingerprint(rest: Floats) -> str:
+    return hashlib.sha256(rest.astype("<f4").tobytes()).hexdigest()[:24]

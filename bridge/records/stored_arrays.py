@@ -1,0 +1,32 @@
+"""Named arrays kept on a mesh, in a custom property that holds an .npz file."""
+
+import io
+from collections.abc import Mapping
+
+import numpy as np
+from bpy.types import Mesh
+
+from ...solver.arrays import Floats
+from ...solver.errors import FacewrightError
+
+FORMAT = 1
+
+
+def read_arrays(mesh: Mesh, shelf: str) -> dict[str, Floats]:
+    stored = mesh.get(shelf)
+    if not stored:
+        return {}
+    if stored["format"] > FORMAT:
+        raise FacewrightError(f'"{mesh.name}" was split by a newer Facewright: update the add-on')
+    with np.load(io.BytesIO(stored["arrays"]), allow_pickle=False) as file:
+        return {str(name): file[f"arr_{index}"] for index, name in enumerate(file["names"])}
+
+
+def write_arrays(mesh: Mesh, shelf: str, arrays: Mapping[str, Floats]) -> None:
+    """No arrays remove the property."""
+    if arrays:
+        file = io.BytesIO()
+        np.savez(file, *arrays.values(), names=list(arrays))
+        mesh[shelf] = {"format": FORMAT, "arrays": file.getvalue()}
+    elif mesh.get(shelf):
+        del mesh[shelf]

@@ -1,0 +1,1 @@
+"""Reference files and the folders that hold them."""

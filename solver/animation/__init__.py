@@ -1,0 +1,1 @@
+"""Capture takes, clips and transitions."""

@@ -1,0 +1,1 @@
+"""The artist's refinements to a finished rig."""

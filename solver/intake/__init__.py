@@ -1,1 +1,0 @@
-"""From an artist's rigged head to a reference."""

@@ -1,0 +1,1 @@
+"""Key names, spellings, sets and poses."""

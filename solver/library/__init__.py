@@ -1,0 +1,1 @@
+"""Take in references, rank them for a head, and blend them."""

@@ -1,1 +1,0 @@
-"""Rank and blend references for a head."""

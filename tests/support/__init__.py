@@ -1,0 +1,1 @@
+"""Heads, rigs and measures that the tests share."""

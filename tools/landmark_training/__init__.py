@@ -1,0 +1,1 @@
+"""Random faces, and the training of the landmark networks on them."""

@@ -1,0 +1,1 @@
+"""MakeHuman heads as the bundled references."""
