@@ -8,7 +8,7 @@ import numpy as np
 
 from .arrays import Floats, norm
 from .errors import FacewrightError
-from .geometry.rigid import best_rotation
+from .geometry.rigid import affine, best_rotation
 
 EYE_DISTANCE = 63.0
 SIDES = {"Left": "L", "Right": "R"}
@@ -44,6 +44,4 @@ def face_frame(landmarks: Floats) -> Floats:
     if not norm(left - right) > 1e-3 * np.ptp(landmarks, axis=0).max():
         raise FacewrightError("The landmarks of both eyes are in the same place")
     linear = best_rotation(landmarks, TYPICAL_LANDMARKS) * EYE_DISTANCE / norm(left - right)
-    matrix = np.eye(4)
-    matrix[:3, :3], matrix[:3, 3] = linear, -linear @ (left + right) / 2
-    return matrix
+    return affine(linear, -linear @ (left + right) / 2)

@@ -7,9 +7,10 @@ from scipy.spatial.distance import cdist
 from ..anatomy.brows import ON_LID_EDGE, TALL_EYE, brow_rows
 from ..anatomy.face import EDGE_POINTS, EYEBALLS, OPENINGS, Face, Part
 from ..anatomy.pieces import Pieces
-from ..arrays import Bools, Floats, dot, norm, unit
+from ..arrays import Bools, Floats, norm, unit
 from ..geometry.laplace import harmonic_fill
 from ..geometry.proximity import ProximityQuery, SurfacePoints
+from ..geometry.rigid import swing
 
 # A piece's roots are its vertices that are nearly as close to the skin as its closest.
 _LASH_ROOT, _OTHER_ROOT = 0.8, 4.0
@@ -53,10 +54,8 @@ class Followers:
             # Lashes tip over as their lid rolls around the eye.
             lashes = self._lashes[opening]
             start = anchors[lashes] - ball.centre
-            before, after = unit(start), unit(start + moved[lashes])
-            arms, axes = self._sheet.vertices[lashes, None] - anchors[lashes], np.cross(before, after)
-            turned = np.cross(axes, arms)
-            moved[lashes] += turned + np.cross(axes, turned) / np.maximum(1 + dot(before, after), 0.1)[..., None]
+            arms = self._sheet.vertices[lashes, None] - anchors[lashes]
+            moved[lashes] += swing(unit(start), unit(start + moved[lashes]), arms)
         motion[self.rows] = moved * (norm(moved) > 1e-4)[..., None]
 
     def _root_lashes(self, opening: str, under: SurfacePoints, gaps: Floats) -> Bools:

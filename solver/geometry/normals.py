@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints, dot, norm, unit
+from .rigid import swing
 
 # A normal that turns by less than this, in radians, shades no differently.
 _UNSEEN = 2e-3
@@ -23,10 +24,7 @@ class ShadingNormals:
         change = self._summed(self._vertices + offsets, touched) - self._summed(self._vertices, touched)
         rows = np.flatnonzero(change.any(1)[self._groups])
         rest, normals = self._rest[self._groups[rows]], self._normals[rows]
-        before, after = unit(rest), unit(rest + change[self._groups[rows]])
-        axes = np.cross(before, after)
-        turned = np.cross(axes, normals)
-        turned += np.cross(axes, turned) / np.maximum(1 + dot(before, after), 1e-3)[:, None]
+        turned = swing(unit(rest), unit(rest + change[self._groups[rows]]), normals)
         changes = np.zeros(offsets.shape, np.float32)
         changes[rows] = turned * (norm(turned) > _UNSEEN)[:, None]
         return changes

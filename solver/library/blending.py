@@ -10,6 +10,7 @@ from scipy.spatial import cKDTree
 from ..arrays import Floats, Ints, dot, unit
 from ..errors import FacewrightError
 from ..geometry.mesh import is_same_mesh
+from ..geometry.rigid import nearest_rotation
 from ..head import Shapes
 from ..keys.names import driving_keys, in_between
 from ..keys.poses import key_values
@@ -132,7 +133,6 @@ def _mean_pose(poses: Sequence[Floats | None], shares: Sequence[float]) -> Float
     """Turns and scales are mixed apart, so that a bone neither shrinks nor shears."""
     scales = [None if pose is None else np.linalg.norm(pose[:, :3, :3], axis=1, keepdims=True) for pose in poses]
     turns = [None if pose is None else pose[:, :3, :3] / scale for pose, scale in zip(poses, scales, strict=True)]
-    u, _, vt = np.linalg.svd(_mean(turns, shares))
     mean = _mean(poses, shares)
-    mean[:, :3, :3] = u @ vt * _mean(scales, shares)
+    mean[:, :3, :3] = nearest_rotation(_mean(turns, shares)) * _mean(scales, shares)
     return mean

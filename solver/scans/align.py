@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import TINY, Floats, Ints, dot, norm, smoothstep, transformed
-from ..geometry.rigid import best_rotation
+from ..arrays import Floats, Ints, norm, smoothstep, transformed
+from ..geometry.rigid import best_similarity
 from ..geometry.triangle_mesh import TriangleMesh
 
 # The neck and shoulders move against the skull, so they only count where nothing else is still.
@@ -51,7 +51,7 @@ def align_neutral(points: Floats, skin: TriangleMesh, seen: Floats) -> Floats:
     """The similarity (4, 4) that lays an actor's neutral on the head, centre line on centre line."""
     centre_line = np.exp(-((skin.vertices[:, 0] / _CENTRE_LINE_WIDTH) ** 2))
     on_face = skin.areas * seen * smoothstep(*_FACE_DEPTH, skin.vertices[:, 1])
-    return best_similarity(points, skin.vertices, on_face * (1 + _CENTRE_LINE_WEIGHT * centre_line), True)
+    return best_similarity(points, skin.vertices, on_face * (1 + _CENTRE_LINE_WEIGHT * centre_line))
 
 
 def weighted_samples(weights: Floats, count: int) -> Ints:
@@ -59,21 +59,11 @@ def weighted_samples(weights: Floats, count: int) -> Ints:
     return np.searchsorted(np.cumsum(weights), (np.arange(count) + 0.5) / count * weights.sum())
 
 
-def best_similarity(points: Floats, targets: Floats, weights: Floats, scale: bool) -> Floats:
-    weights = weights / weights.sum()
-    ours, theirs = points - weights @ points, targets - weights @ targets
-    size = np.sqrt(weights @ dot(theirs, theirs) / (weights @ dot(ours, ours) + TINY)) if scale else 1
-    matrix = np.eye(4)
-    matrix[:3, :3] = size * best_rotation(points, targets, weights)
-    matrix[:3, 3] = weights @ targets - matrix[:3, :3] @ (weights @ points)
-    return matrix
-
-
 def _robust_fit(points: Floats, rest: Floats, scale: bool) -> Alignment:
     """Geman-McClure reweighting, with a tolerance that shrinks as the stillest part falls into place."""
     trust, gaps = np.ones(len(points)), np.zeros(len(points))
     for _ in range(_ROUNDS):
-        matrix = best_similarity(points, rest, trust, scale)
+        matrix = best_similarity(points, rest, trust, None if scale else 1)
         before, gaps = gaps, norm(transformed(matrix, points) - rest)
         misfit = float(np.quantile(gaps, _STILL_SHARE))
         if np.abs(gaps - before).max() < _SETTLED:

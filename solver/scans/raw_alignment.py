@@ -12,11 +12,12 @@ from ..arrays import TINY, Floats, dot, norm, smoothstep, transformed, unit
 from ..errors import FacewrightError
 from ..geometry.mesh import area_vectors
 from ..geometry.proximity import ProximityQuery
+from ..geometry.rigid import affine, best_similarity
 from ..geometry.triangle_mesh import TriangleMesh
 from ..geometry.weld import consistently_wound
 from ..head import Head
 from ..steps import Progress, Steps
-from .align import Alignment, best_similarity, weighted_samples
+from .align import Alignment, weighted_samples
 
 LandmarkFinder = Callable[[Head], Steps[Floats]]
 
@@ -69,13 +70,12 @@ def place_scan(
     best = _fitted(target, points, normals, weights, np.eye(4))
     if best.misfit > _GOOD_FIT:
         yield Progress("Looking for the face in a scan", 0)
-        shift = np.eye(4)
-        shift[:3, 3] = np.average(sheet.vertices, axis=0, weights=sheet.areas + TINY) - points.mean(0)
+        shift = affine(np.eye(3), np.average(sheet.vertices, axis=0, weights=sheet.areas + TINY) - points.mean(0))
         best = min(best, _fitted(target, points, normals, weights, shift), key=lambda fit: fit.misfit)
     if best.misfit > _GOOD_FIT:
         with suppress(FacewrightError):
             landmarks = transformed(to_face, (yield from finder(scan)))
-            start = best_similarity(face.landmarks, landmarks, np.ones(len(landmarks)), True)
+            start = best_similarity(face.landmarks, landmarks)
             # Tolerances are the face's millimetres, so the scan is brought to the face rather than the reverse.
             moved = ScanSurface(TriangleMesh(transformed(np.linalg.inv(start), sheet.vertices), sheet.triangles))
             if (found := _fitted(moved, points, normals, weights, np.eye(4))).misfit < best.misfit:
@@ -104,10 +104,8 @@ def _fitted(target: ScanSurface, points: Floats, normals: Floats, weights: Float
         slopes = np.c_[facing, np.cross(arms, facing), dot(arms, facing) * (step >= _FIRST_WITH_SCALE)]
         system = slopes.T @ (pull[:, None] * slopes)
         change = np.linalg.solve(system + (1e-5 * system.trace() + TINY) * np.eye(7), slopes.T @ (pull * gaps))
-        update = np.eye(4)
-        update[:3, :3] = np.exp(change[6].clip(-5, 5) / 100) * Rotation.from_rotvec(change[3:6] / 100).as_matrix()
-        update[:3, 3] = centre + change[:3] - update[:3, :3] @ centre
-        matrix = update @ matrix
+        linear = np.exp(change[6].clip(-5, 5) / 100) * Rotation.from_rotvec(change[3:6] / 100).as_matrix()
+        matrix = affine(linear, centre + change[:3] - linear @ centre) @ matrix
     on_face = norm(points - _FACE_CENTRE) < _FACE_RADIUS
     covered = (trust * (np.abs(gaps) < 10))[on_face].mean() > _LEAST_COVER
     return Alignment(matrix, misfit if covered else np.inf)

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..anatomy.face import MOUTH, OPENINGS, Face
 from ..arrays import Floats, cells, dot, norm, smoothstep, unit
+from ..geometry.rigid import nearest_rotation
 from ..wrap.correspondence import Correspondence
 
 _CELL, _NEIGHBOURHOOD = 16.0, 11.0
@@ -30,11 +31,10 @@ class LocalMaps:
 
         # Skin says little about its own thickness direction, so that follows the best similarity.
         spread, cross = covariance(rest), covariance(moved)
-        u, singular, vt = np.linalg.svd(cross)
-        u[..., 2] *= np.sign(np.linalg.det(u @ vt))[:, None]
+        rotations, singular = nearest_rotation(cross), np.linalg.svd(cross, compute_uv=False)
         prior = (0.3 * _NEIGHBOURHOOD) ** 2
         sizes = (singular.sum(1) + prior) / (np.trace(spread, axis1=1, axis2=2) + prior)
-        self._maps = (cross + prior * sizes[:, None, None] * (u @ vt)) @ np.linalg.inv(spread + prior * np.eye(3))
+        self._maps = (cross + prior * sizes[:, None, None] * rotations) @ np.linalg.inv(spread + prior * np.eye(3))
 
     def at(self, points: Floats) -> Floats:
         """(p, 3, 3)"""

@@ -7,11 +7,11 @@ from scipy.spatial.distance import cdist
 
 from ..anatomy.brows import TALL_EYE, brow_rows
 from ..anatomy.face import EDGE_POINTS, EYEBALLS, MOUTH, OPENINGS, Face
-from ..arrays import Bools, Floats, Ints, norm
+from ..arrays import Bools, Floats, Ints, norm, transformed
 from ..frame import TIPS
 from ..geometry.mesh import is_same_mesh
 from ..geometry.proximity import ProximityQuery, SurfacePoints
-from ..geometry.rigid import best_rotation
+from ..geometry.rigid import best_similarity
 from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Steps
 from .icp import Anchors, fit_surface
@@ -40,21 +40,17 @@ def outer_skin(face: Face) -> tuple[Ints, TriangleMesh]:
 def warped(source: Face, target: Face, points: Floats) -> Floats:
     """Points around the source, carried to the target by the smooth warp that makes their features coincide."""
     ours, theirs = _features(source), _features(target)
-    rotation = best_rotation(source.landmarks, target.landmarks)
     spreads = [norm(face.landmarks - face.landmarks.mean(0)).mean() for face in (source, target)]
-
-    def similar(places: Floats) -> Floats:
-        return (places - source.landmarks.mean(0)) @ rotation.T * spreads[1] / spreads[0] + target.landmarks.mean(0)
-
-    ours = similar(ours)
+    similarity = best_similarity(source.landmarks, target.landmarks, size=spreads[1] / spreads[0])
+    ours = transformed(similarity, ours)
     for opening in EYEBALLS:
         # A tall eye would push the brow far up the forehead, and a blink would then draw all the skin below it down.
         if target.height(opening) > TALL_EYE and (curve := source.curves.get(f"brow{opening[-2:]}")):
-            brow = similar(curve.of(source.vertices)[EDGE_POINTS // 4 : -1 : EDGE_POINTS // 4])
+            brow = transformed(similarity, curve.of(source.vertices)[EDGE_POINTS // 4 : -1 : EDGE_POINTS // 4])
             placed = _interpolated(ours, theirs, brow)
             if (excess := placed[1, 2] - _brow_height(target, opening)) > 0:
                 ours, theirs = np.r_[ours, brow], np.r_[theirs, placed - [0, 0, excess]]
-    return _interpolated(ours, theirs, similar(points))
+    return _interpolated(ours, theirs, transformed(similarity, points))
 
 
 def wrap(source: Face, target: Face) -> Steps[Wrap]:

@@ -219,7 +219,7 @@ def test_two_processes_adding_at_once_lose_nothing(tmp_path):
     script = f"""
 import dataclasses, pathlib, runpy, sys
 runpy.run_path({str(RUN)!r})["load_checkout"]()
-from facewright.formats.library import Library, average_reference
+from facewright.formats.library.folders import Library, average_reference
 for number in range(4):
     Library(pathlib.Path(sys.argv[1])).add(dataclasses.replace(average_reference(), name=sys.argv[2] + str(number)))
 """
