@@ -11,8 +11,8 @@ from typing import Any, cast
 import numpy as np
 from bpy.types import ID, Action, Object, PoseBone
 
+from ...formats.versions import require_known_format
 from ...solver.arrays import Floats, with_whole_frames
-from ...solver.errors import FacewrightError
 from ...solver.skinning.channels import REST
 from ..armature.bone_channels import channel_properties, read_pose
 from .actions import action_of, all_curves, animating_curves, copy_curves, playing_curves, read_curve, write_action
@@ -77,8 +77,7 @@ def motion_beneath(bones: Sequence[PoseBone], frames: Floats) -> tuple[Floats, F
 
 def read_bones(owner: ID, name: str) -> Any:
     record = json.loads(owner.get(name, "null")) or {"format": FORMAT, "bones": {}}
-    if record["format"] > FORMAT:
-        raise FacewrightError(f'"{owner.name}" was posed by a newer Facewright: update the add-on')
+    require_known_format(record["format"], FORMAT, f'"{owner.name}" was posed')
     return record["bones"]
 
 

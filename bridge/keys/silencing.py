@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from bpy.types import Action, FCurve, Key, Object
 
-from ...solver.errors import FacewrightError
+from ...formats.versions import require_known_format
 from ..animation.actions import (
     CLIP,
     Curve,
@@ -125,6 +125,5 @@ def _muted(keys: Key) -> list[Any]:
 
 def _read(keys: Key) -> dict[str, Any]:
     record = dict(keys.get(_PROPERTY, {}))
-    if record.get("format", FORMAT) > FORMAT:
-        raise FacewrightError(f'"{keys.user.name}" was baked by a newer Facewright: update the add-on')
+    require_known_format(record.get("format", FORMAT), FORMAT, f'"{keys.user.name}" was baked')
     return record

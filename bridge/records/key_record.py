@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, ShapeKey
 
-from ...solver.errors import FacewrightError
+from ...formats.versions import require_known_format
 from ..keys import fingerprints
 from ..keys.fingerprints import Piece, distinct, stamps_of
 
@@ -177,6 +177,5 @@ def _stamped_record(mesh: Mesh, number: int) -> dict[str, Any]:
 
 def _parsed(mesh: Mesh, text: str | None) -> dict[str, Any]:
     record: dict[str, Any] = json.loads(text) if text else {"format": FORMAT, "keys": {}}
-    if record["format"] > FORMAT:
-        raise FacewrightError(f'The keys of "{mesh.name}" were made by a newer Facewright: update the add-on')
+    require_known_format(record["format"], FORMAT, f'The keys of "{mesh.name}" were made')
     return record

@@ -7,6 +7,7 @@ from bpy.types import Object
 from mathutils import Vector
 from scipy.spatial import cKDTree
 
+from ...formats.versions import require_known_format
 from ...solver.arrays import Floats, transformed
 from ...solver.errors import FacewrightError
 from ...solver.frame import LANDMARKS, landmark_pairs
@@ -37,8 +38,9 @@ def marker_holder(objects: Sequence[Object]) -> Object | None:
         holders = [obj for obj, miss in zip(holders, misses, strict=True) if miss == min(misses)]
     if len(holders) > 1:
         raise several_heads([obj.name for obj in holders])
-    if holders and holders[0].facewright_markers.version > MARKERS_VERSION:
-        raise FacewrightError(f'The markers of "{holders[0].name}" are from a newer Facewright: update, or clear them')
+    for obj in holders:
+        subject = f'The markers of "{obj.name}" were placed'
+        require_known_format(obj.facewright_markers.version, MARKERS_VERSION, subject, "update, or clear them")
     return holders[0] if holders else None
 
 

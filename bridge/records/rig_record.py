@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from bpy.types import Object
 
+from ...formats.versions import require_known_format
 from ...solver.arrays import Floats, norm, transformed
-from ...solver.errors import FacewrightError
 from ...solver.geometry.rigid import best_affine, misfit
 from ..mesh.meshes import mesh_of, shown_neutral, world_matrix
 
@@ -52,8 +52,7 @@ def pass_rig_record(old: Object, new: Object) -> None:
 
 def _read(skin: Object) -> RigRecord:
     record, rest = json.loads(mesh_of(skin)[_PROPERTY]), shown_neutral(skin)
-    if record["format"] > FORMAT:
-        raise FacewrightError(f'"{skin.name}" was rigged by a newer Facewright: update the add-on')
+    require_known_format(record["format"], FORMAT, f'"{skin.name}" was rigged')
     since = np.eye(4) if record["neutral"] == _fingerprint(rest) else _change_since(record, rest)
     landmarks = None if since is None else transformed(world_matrix(skin) @ since, np.array(record["landmarks"]))
     return RigRecord(record["reference"], landmarks, record.get("identity", []))

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 from bpy.types import Mesh
 
+from ...formats.versions import require_known_format
 from ...solver.arrays import Floats
-from ...solver.errors import FacewrightError
 
 FORMAT = 1
 
@@ -16,8 +16,7 @@ def read_arrays(mesh: Mesh, shelf: str) -> dict[str, Floats]:
     stored = mesh.get(shelf)
     if not stored:
         return {}
-    if stored["format"] > FORMAT:
-        raise FacewrightError(f'"{mesh.name}" was split by a newer Facewright: update the add-on')
+    require_known_format(stored["format"], FORMAT, f'"{mesh.name}" was split')
     with np.load(io.BytesIO(stored["arrays"]), allow_pickle=False) as file:
         return {str(name): file[f"arr_{index}"] for index, name in enumerate(file["names"])}
 

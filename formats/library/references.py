@@ -19,6 +19,7 @@ from ...solver.library.card import THUMBNAIL_SIZE, Card, thumbnail
 from ...solver.library.profile import PROFILE_POINTS
 from ...solver.library.reference import Reference
 from ..files import ASSETS, replacing
+from ..versions import require_known_format
 from .reference_arrays import FARTHEST, packed, unpacked
 
 FORMAT = 1
@@ -151,8 +152,7 @@ def _array(content: bytes) -> Any:
 
 def _card(archive: ZipFile, path: Path) -> Card:
     fields: Mapping[str, Any] = json.loads(read_member(archive, _CARD))
-    if fields["format"] > FORMAT:
-        raise FacewrightError(f"{path} was made by a newer Facewright (format {fields['format']}): update the add-on")
+    require_known_format(fields["format"], FORMAT, f"{path} was made")
     return card_from(fields, np.frombuffer(read_member(archive, _PROFILE), "<f4").reshape(PROFILE_POINTS, 3))
 
 
