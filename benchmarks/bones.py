@@ -152,7 +152,7 @@ def free(shared: Path) -> Iterator[str]:
 def take(shared: Path) -> Iterator[str]:
     """The real take, played there and back until it is long enough, on all of ict-separate with our own keys."""
     channels = read_take(shared / "takes" / "live-link-face.csv").channels
-    frames, probes = np.arange(1, _TAKE_FRAMES + 1), range(200, 320)
+    frames, probes = np.arange(1.0, _TAKE_FRAMES + 1), range(200, 320)
     for bones in (0, 40):
         truth, meshes = open_head(shared, "ict-separate")
         call("rig_face", meshes)

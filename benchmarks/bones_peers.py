@@ -68,11 +68,11 @@ def adam_poses(vertices: Floats, offsets: Floats, weights: Floats) -> Result:
     import torch
 
     centres = torch.tensor(weights.T @ vertices / weights.sum(0)[:, None], dtype=torch.float32)
-    rest, wanted, shares = (
+    rest, wanted, skin_weights = (
         torch.tensor(array, dtype=torch.float32) for array in (vertices, vertices + offsets, weights)
     )
     wanted = wanted.permute(1, 0, 2).flatten(1)
-    design = (shares[:, :, None] * torch.nn.functional.pad(rest, (0, 1), value=1)[:, None]).flatten(1)
+    design = (skin_weights[:, :, None] * torch.nn.functional.pad(rest, (0, 1), value=1)[:, None]).flatten(1)
     moves, turns, growths = (torch.zeros(len(offsets), len(centres), 3, requires_grad=True) for _ in range(3))
 
     def matrices() -> Any:

@@ -50,8 +50,8 @@ _VIEWS, _PIXEL, _LID_DEPTH = ((0, 0), (25, 0), (-25, 0), (0, 20)), 0.15, 4.0
 _MANY = 1000
 
 
-def perturbed_copy(face: Face, sheet: TriangleMesh, random: np.random.Generator) -> tuple[Head, Floats]:
-    """The face's remeshed `sheet`: warped, shuffled, turned, scaled and moved, with landmarks a little off."""
+def perturbed_copy(face: Face, mesh: TriangleMesh, random: np.random.Generator) -> tuple[Head, Floats]:
+    """The face's remeshed `mesh`: warped, shuffled, turned, scaled and moved, with landmarks a little off."""
     waves, phases, directions = random.normal(0, 1 / 30, (3, 8)), random.uniform(0, 7, 8), random.normal(size=(8, 3))
     turn, scale, shift = (
         Rotation.random(random_state=random).as_matrix(),
@@ -63,8 +63,8 @@ def perturbed_copy(face: Face, sheet: TriangleMesh, random: np.random.Generator)
     def placed(points: Floats) -> Floats:
         return scale * (points + amount * np.sin(points @ waves + phases) @ directions) @ turn.T + shift
 
-    order = random.permutation(len(sheet))
-    head = Head(placed(sheet.vertices)[order], np.argsort(order)[sheet.triangles], ("copy",), np.array([0, len(sheet)]))
+    order = random.permutation(len(mesh))
+    head = Head(placed(mesh.vertices)[order], np.argsort(order)[mesh.triangles], ("copy",), np.array([0, len(mesh)]))
     return head, placed(face.landmarks + random.normal(0, _LANDMARK_NOISE / np.sqrt(3), face.landmarks.shape))
 
 
@@ -73,9 +73,9 @@ def print_copies(_shared: Path, folder: Path, terminal: Terminal) -> None:
     cards = [entry.card for entry in library.entries]
     for card in cards:
         original = library.load(card.name).face
-        sheet = remeshed(original.vertices, original.triangles, random.uniform(0.12, 0.3))
+        mesh = remeshed(original.vertices, original.triangles, random.uniform(0.12, 0.3))
         for _ in range(_COPIES):
-            face = finish(analyse(*perturbed_copy(original, sheet, random))).face
+            face = finish(analyse(*perturbed_copy(original, mesh, random))).face
             profile = template().profile(face)
             best = {way: rank(face, profile, cards, Criteria(match_by=way), ())[0].card for way in _METHODS}
             found.update(way for way in _METHODS if best[way] is card)

@@ -16,7 +16,7 @@ from ..solver.arrays import Floats, norm
 from ..solver.frame import LANDMARKS
 from ..solver.landmarks.align import SIZE, window_features
 from ..solver.landmarks.model import LandmarkModel, Network
-from ..solver.landmarks.refine import HANDS, KIND_OF, KINDS, PATCH, ZOOMS, patches, pitch, zoomed
+from ..solver.landmarks.refine import KIND_OF, KINDS, MIRRORING, PATCH, ZOOMS, patches, pitch, zoomed
 from ..solver.landmarks.scan import DISC, RADIUS, Scanner, scanned_relief
 from .landmark_training.examples import face_example, mistakes
 from .landmark_training.fit_network import fitted, score_and_step, score_offset_and_spread, untrained
@@ -77,7 +77,7 @@ def _train_aligner(rng: Generator, start: Network, faces: Arrays, wrong: Floats)
 
 
 def _train_search(folder: Path, faces: Arrays) -> tuple[Network, Network, Floats]:
-    """The scanner and the aligner, each round on the last one's mistakes; and portraits that hold no face."""
+    """The scanner and the aligner, trained with hard negative mining; and portraits that hold no face."""
     scanner = untrained(default_rng(1), (DISC.sum(), 48, 16, 1))
     aligner = untrained(default_rng(2), (window_features(np.zeros((1, SIZE, SIZE))).size, 224, 128, 96, 8))
     found: list[Arrays] = []
@@ -109,7 +109,7 @@ def _patch_examples(rng: Generator, zoom: int, depth: Floats, landmarks: Floats,
         flat = offsets[true:, :, ::2]
         flat *= rng.uniform(5.5, 14, (false, len(LANDMARKS), 1)) / norm(flat)[..., None]
     points = (landmarks - offsets * pitch(zoom) if is_face else landmarks + 6 * offsets).reshape(-1, 3)
-    hands = np.tile(HANDS, (true + false, 1))
+    hands = np.tile(MIRRORING, (true + false, 1))
     central = np.tile([not name.endswith((".L", ".R")) for name in LANDMARKS], true + false)
     hands[central, 0] = rng.choice([-1, 1], central.sum())
     inputs = patches(zoomed(depth.astype(np.float32), zoom), zoom, points, hands[:, 0])

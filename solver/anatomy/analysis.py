@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints, norm, transformed
 from ..errors import FacewrightError, quoted
@@ -22,6 +24,8 @@ from .mouth import joined_mouth_parts, loose_mouth_parts
 from .shell import Shell
 from .strays import ON_SURFACE, onto_skin, out_to_corners
 
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
 
 @dataclass(frozen=True, eq=False)
 class Anatomy:
@@ -39,7 +43,7 @@ class Anatomy:
     def world_landmarks(self) -> Floats:
         return transformed(np.linalg.inv(self.to_face), self.face.landmarks)
 
-    def on_head(self, values: Floats) -> Floats:
+    def on_head(self, values: NDArray[_Scalar]) -> NDArray[_Scalar]:
         """Per-vertex values of the face for every vertex of the head; zero outside the face."""
         return np.concatenate([values, np.zeros_like(values[:1])])[self.rows]
 
@@ -77,7 +81,7 @@ def analyse(head: Head, landmarks: Floats, assigned: Ints | None = None, rough: 
     yield Progress("Tracing the lips", 0.3)
     lips = trace_lips(shell.skin, Outline.of(marks, MOUTH))
     if lips.sealed and shell.has_seam_at(slit := _between_lips(whole, marks)):
-        # With no lining, lips whose vertices coincide look like a seam, and have just been zipped.
+        # With no lining, lips whose vertices coincide look like a seam, and have just been welded.
         shell = Shell(head, whole, marks, assigned, apart=slit)
         lips = trace_lips(shell.skin, Outline.of(marks, MOUTH))
     if rough and not lips.sealed and not np.array_equal(placed := out_to_corners(shell.skin, lips, marks), marks):
@@ -87,9 +91,8 @@ def analyse(head: Head, landmarks: Floats, assigned: Ints | None = None, rough: 
     traced = {MOUTH: lips}
     for opening, part in EYEBALLS.items():
         outline = Outline.of(marks, opening)
-        shell.label(
-            np.isin(shell.pieces.of_vertex, eye_pieces(shell.pieces, np.flatnonzero(shell.free), outline)), part
-        )
+        eye = eye_pieces(shell.pieces, np.flatnonzero(shell.free), outline)
+        shell.label(np.isin(shell.pieces.of_vertex, eye), part)
         eyeball = shell.mesh.within(shell.parts == part)[1]
         traced[opening] = trace_lids(shell.skin, outline, eyeball if len(eyeball) else None)
 
@@ -153,9 +156,8 @@ def _label_the_rest(shell: Shell, traced: Mapping[str, Traced], landmarks: Float
     lip_points = np.array([lips.upper.of(skin.vertices), lips.lower.of(skin.vertices)])
     loose = loose_mouth_parts(shell.pieces, shell.free, shell.front, lip_points)
     shell.label(loose != Part.STILL, loose[loose != Part.STILL])
-    shell.label(
-        follower_pieces(shell.pieces, shell.free, skin, edges, landmarks)[shell.pieces.of_vertex], Part.FOLLOWER
-    )
+    followers = follower_pieces(shell.pieces, shell.free, skin, edges, landmarks)
+    shell.label(followers[shell.pieces.of_vertex], Part.FOLLOWER)
     return lining
 
 

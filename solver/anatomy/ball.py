@@ -19,7 +19,7 @@ class Ball:
 
     @classmethod
     def around(cls, eye: TriangleMesh) -> "Ball":
-        """The sphere that most of the surface lies on, which a cornea's bulge or a sunken iris does not move."""
+        """A robust sphere fit (IRLS with Cauchy weights), which a cornea's bulge or a sunken iris does not move."""
         weights = eye.areas + 1e-9
         middle = np.average(eye.vertices, axis=0, weights=weights)
         spreads, axes = np.linalg.eigh(np.cov(eye.vertices.T, aweights=weights, bias=True))

@@ -18,7 +18,7 @@ _SOCKET_DEPTH, _MOUTH_DEPTH = 2.5, 6.0
 # No edge of a lid is this far behind the landmarks, whatever a gap beside the eyeball shows.
 _BEYOND_LIDS = 7.0
 _SMALLEST_EYE_HEIGHT, _SOCKET_WALL = 1.5, 0.2
-# From lip to lip along the skin is round a corner or through the mouth; down a mere crease and back is less than this.
+# Open lips are far apart along the skin. Lips that are closer than this have only a crease between them.
 _DEEPEST_CREASE = 22.0
 
 
@@ -85,7 +85,7 @@ class Traced:
 
 
 def trace_lids(skin: TriangleMesh, outline: Outline, eyeball: TriangleMesh | None) -> Traced:
-    """The border of what shows of the eyeball or, failing that, of the hole that is there for one."""
+    """The border of the visible eyeball or, failing that, of the hole in the skin."""
     margin = 0.2 * outline.width
     view = skin.view(outline.grid(141, margin, margin))
     expected, plausible = outline.covers(view.grid), outline.covers(view.grid, margin - 2 * view.grid.step_x)
@@ -95,11 +95,12 @@ def trace_lids(skin: TriangleMesh, outline: Outline, eyeball: TriangleMesh | Non
     if eyeball is not None:
         shown = plausible & (eyeball.view(view.grid).depth < view.depth)
         # An eyeball can have gaps of its own, such as a pupil.
-        region = blob(shown | (hole & (_amid(shown) | _amid(shown.T).T)), expected)
+        region = component(shown | (hole & (_filled_columns(shown) | _filled_columns(shown.T).T)), expected)
     if region.any(0).sum() * view.grid.step_x < 0.75 * outline.width:
-        region = blob(region | hole, expected)
+        region = component(region | hole, expected)
         if region.any():
-            region = blob(region | (_slopes_into_opening(view, outline) & outline.covers(view.grid, 0.5)), expected)
+            walls = _slopes_into_opening(view, outline) & outline.covers(view.grid, 0.5)
+            region = component(region | walls, expected)
     filled = np.flatnonzero(region.any(0))
     is_hole = len(filled) * view.grid.step_x > 0.6 * outline.width
     if not is_hole or region.sum(0).max() * _ROW_STEP < _SMALLEST_EYE_HEIGHT:
@@ -114,7 +115,7 @@ def trace_lids(skin: TriangleMesh, outline: Outline, eyeball: TriangleMesh | Non
 
 
 def trace_lips(skin: TriangleMesh, outline: Outline) -> Traced:
-    """Where the front view passes from skin that is nearer the upper lip, along the surface, to the lower lip's."""
+    """The line in the front view where the skin changes from geodesically nearer the upper lip to the lower."""
     view = skin.view(outline.grid(EDGE_POINTS, 0, 8))
     columns = np.arange(EDGE_POINTS)
     guess = outline.at(_column_places(view.grid))
@@ -126,11 +127,11 @@ def trace_lips(skin: TriangleMesh, outline: Outline) -> Traced:
     # The first round starts well clear of a lip line that may be misplaced; the second can be exact.
     for clearance in (4.0, 2.0):
         offset = round(clearance / _ROW_STEP)
-        reach = np.full((2, *view.hit.shape), outline.width)
+        geodesic = np.full((2, *view.hit.shape), outline.width)
         for side, rows in enumerate((upper - offset, lower + offset)):
             seeds = _shown_near(view, rows[2:-2], columns[2:-2])
-            reach[side][shown] = pixels.of(skin.distances(seeds, outline.width).clip(0, outline.width))
-        on_upper, on_lower = (reach < reach[::-1]) & (reach < clearance + 9)
+            geodesic[side][shown] = pixels.of(skin.distances(seeds, outline.width).clip(0, outline.width))
+        on_upper, on_lower = (geodesic < geodesic[::-1]) & (geodesic < clearance + 9)
         upper = np.where(on_upper.any(0), view.grid.rows - 1 - on_upper[::-1].argmax(0), upper)
         lower = np.where(on_lower.any(0), on_lower.argmax(0), lower)
         upper, lower = (rows.clip(0, view.grid.rows - 1) for rows in (upper, lower))
@@ -153,12 +154,12 @@ def _slopes_into_opening(view: View, outline: Outline) -> Bools:
     return np.where(above, falls, -falls) > _SOCKET_WALL
 
 
-def _amid(pixels: Bools) -> Bools:
+def _filled_columns(pixels: Bools) -> Bools:
     """Between the first and the last pixel of each column."""
     return np.maximum.accumulate(pixels) & np.maximum.accumulate(pixels[::-1])[::-1]
 
 
-def blob(pixels: Bools, expected: Bools) -> Bools:
+def component(pixels: Bools, expected: Bools) -> Bools:
     """The connected region that covers most of `expected`."""
     labels = ndimage.label(pixels)[0]
     overlaps = np.bincount(labels[expected & pixels], minlength=1)
@@ -166,7 +167,7 @@ def blob(pixels: Bools, expected: Bools) -> Bools:
 
 
 def _shown_near(view: View, rows: Ints, columns: Ints) -> SurfacePoints:
-    """What each pixel shows, or the nearest pixel that shows anything."""
+    """The surface point at each pixel, or at the nearest pixel that is not empty."""
     rows = rows.clip(0, view.grid.rows - 1)
     if (view.hit[rows, columns] < 0).any():
         steps = view.grid.step_z, view.grid.step_x
@@ -176,6 +177,7 @@ def _shown_near(view: View, rows: Ints, columns: Ints) -> SurfacePoints:
 
 
 def _as_outlined(skin: TriangleMesh, outline: Outline, sealed: bool) -> Traced:
+    """The outline's parabolas projected onto the skin, for edges that cannot be traced."""
     near = skin.grown(norm(skin.vertices - outline.centre) < outline.width + 10)
     surface = ProximityQuery(skin.vertices, skin.triangles[near[skin.triangles].any(1)])
     upper, lower = outline.at(np.linspace(outline.start[0], outline.end[0], EDGE_POINTS))

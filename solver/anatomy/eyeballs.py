@@ -31,7 +31,7 @@ def eye_pieces(found: Pieces, free: Ints, outline: Outline) -> list[int]:
     opening = outline.covers(grid, 0.5)
     main = None
     for piece in candidates[:_MOST_CANDIDATES]:
-        depth = found.sheet(piece).view(grid).depth[opening]
+        depth = found.submesh(piece).view(grid).depth[opening]
         covered = np.isfinite(depth).mean()
         if covered <= 0.2 or (covered > 0.75 and _is_patch(size[piece], outline)):
             continue
@@ -43,15 +43,13 @@ def eye_pieces(found: Pieces, free: Ints, outline: Outline) -> list[int]:
     if main is None:
         return []
 
-    ball = Ball.around(found.sheet(main))
+    ball = Ball.around(found.submesh(main))
     members = [main]
     for piece in candidates:
         heights = norm(found.mesh.vertices[found.rows(piece)] - ball.centre) - ball.radius
         middle = middles[piece]
         over_main = ((middle > found.low[main]) & (middle < found.high[main]))[[0, 2]].all()
-        lies_on_it = (
-            is_round[piece] and heights.max() < 0.13 * width and _is_clear_of_lids(middle, size[piece], outline)
-        )
+        lies_on_it = is_round[piece] and heights.max() < 0.13 * width and _is_centred(middle, size[piece], outline)
         # An egg-shaped eye's cornea is far from any sphere, but has the eye's own outline.
         encloses = np.abs([found.low[piece] - found.low[main], size[piece] - size[main]])[:, ::2].max() < 0.12 * width
         if piece != main and over_main and (heights.max() < -0.2 or lies_on_it or encloses):
@@ -64,7 +62,7 @@ def _is_patch(size: Floats, outline: Outline) -> bool:
     return bool((size < [1.15 * outline.width, 0.45 * outline.width, 1.15 * outline.height + 1]).all())
 
 
-def _is_clear_of_lids(middle: Floats, size: Floats, outline: Outline) -> bool:
+def _is_centred(middle: Floats, size: Floats, outline: Outline) -> bool:
     """An iris or a highlight is centred in the opening; a single lash or a tear duct is at its edge."""
     upper, lower = outline.at(middle[:1])[:, 0, 2]
     slack = 0.25 * size[2] - 0.5

@@ -68,17 +68,15 @@ class Face:
 
     @cached_property
     def edge_distances(self) -> dict[str, Floats]:
-        """By opening, (2, skin_count): along the skin from its upper and its lower edge, at most EDGE_REACH."""
+        """By opening, (2, skin_count): geodesic distances from its upper and its lower edge, at most EDGE_REACH."""
         return {
-            opening: np.array([self.skin.distances(self.curves[name], EDGE_REACH) for name in names]).clip(
-                0, EDGE_REACH
-            )
+            opening: np.minimum([self.skin.distances(self.curves[name], EDGE_REACH) for name in names], EDGE_REACH)
             for opening, names in OPENINGS.items()
         }
 
     @cached_property
     def to_edges(self) -> Floats:
-        """(skin_count,) along the skin to the nearest edge of any opening, at most EDGE_REACH."""
+        """(skin_count,) the geodesic distance to the nearest edge of any opening, at most EDGE_REACH."""
         return np.min([distances.min(0) for distances in self.edge_distances.values()], axis=0)
 
     @cached_property
@@ -98,9 +96,8 @@ class Face:
 
     def edges(self, opening: str, values: Floats | None = None) -> Floats:
         """Positions, or other per-vertex values, along the upper and lower edge: (2, EDGE_POINTS, ...)."""
-        return np.array(
-            [self.curves[name].of(self.vertices if values is None else values) for name in OPENINGS[opening]]
-        )
+        values = self.vertices if values is None else values
+        return np.array([self.curves[name].of(values) for name in OPENINGS[opening]])
 
     def width(self, opening: str) -> float:
         middle = self.edges(opening).mean(0)

@@ -1,4 +1,4 @@
-"""Tell what grows on the face from what only hangs near it."""
+"""Followers: the loose pieces that move with the skin, as opposed to those that only lie near it."""
 
 import numpy as np
 from scipy.spatial import cKDTree

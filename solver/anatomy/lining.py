@@ -14,17 +14,17 @@ _RIM = 2.5
 
 
 def find_lining(front: View, openings: Collection[Traced]) -> Bools:
-    """Hidden skin whose shortest way into view leads over a lid's or a lip's edge."""
+    """Hidden skin whose geodesic to the nearest visible vertex ends at the edge of a lid or a lip."""
     skin = front.sheet
     edges = SurfacePoints.joined(edge for opening in openings for edge in (opening.upper, opening.lower))
     rim = skin.distances(edges, _RIM) < _RIM
-    shown = (skin.vertices[:, 1] < front.depths_around(skin.vertices).max(0) + 0.5) & (skin.normals[:, 1] < 0.1)
-    shown &= np.isfinite(front.depths_around(skin.vertices)).any(0)
+    depths = front.depths_around(skin.vertices)
+    shown = (skin.vertices[:, 1] < depths.max(0) + 0.5) & (skin.normals[:, 1] < 0.1) & np.isfinite(depths).any(0)
     for opening in openings:
         shown &= ~_seen_through(skin, opening)
     shown[edges.nearest_vertices] = rim[edges.nearest_vertices] = True
-    way_out = geodesics(skin.graph, np.flatnonzero(shown))[1]
-    outer = skin.within(shown | (way_out < 0) | ~rim[way_out.clip(0)])[0]
+    nearest_shown = geodesics(skin.graph, np.flatnonzero(shown))[1]
+    outer = skin.within(shown | (nearest_shown < 0) | ~rim[nearest_shown.clip(0)])[0]
     # A vertex with no outer triangle of its own is lining too.
     lining = np.ones(len(skin), bool)
     lining[outer] = False
@@ -32,7 +32,7 @@ def find_lining(front: View, openings: Collection[Traced]) -> Bools:
 
 
 def _seen_through(skin: TriangleMesh, opening: Traced) -> Bools:
-    """Behind the edges and between them; the further behind, the further beside them too, as past an eye's corner."""
+    """The vertices behind an opening, in a frustum that widens with depth to include walls past an eye's corner."""
     x, y, z = skin.vertices.T
     upper, lower = opening.upper.of(skin.vertices), opening.lower.of(skin.vertices)
     top, bottom = (np.interp(x, edge[:, 0], edge[:, 2]) for edge in (upper, lower))

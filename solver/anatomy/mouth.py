@@ -16,7 +16,7 @@ _FRONT_ZONE, _TOOTH_THICKNESS, _LARGEST_TOOTH = 12.0, 11.0, 20.0
 _CLEAR_OF_BITE, _TONGUE_LENGTH = 6.5, 65.0
 # A palate and its teeth end above this depth under the lips; a tongue, however high it arches, has its root lower.
 _BELOW_PALATE = 8.0
-# The way from the lips over the gums to the edge of a tooth is never this much of a detour.
+# A detour (geodesic less twice the straight distance) that no path from the lips over the gums to a tooth exceeds.
 _BEYOND_TEETH = 45.0
 
 
@@ -26,7 +26,7 @@ def loose_mouth_parts(found: Pieces, free: Bools, front: View, lips: Floats) -> 
     parts, chosen = np.full(len(found.mesh), Part.STILL), np.flatnonzero(free & _behind_lips(found, front, lips))
     if not len(chosen):
         return parts
-    places, low, high = _places(found)[chosen], found.low[chosen], found.high[chosen]
+    places, low, high = _piece_centres(found)[chosen], found.low[chosen], found.high[chosen]
     is_upper = _above_bite(places, high - low, centre)
     is_central = (high[:, 0] - low[:, 0] > 0.25 * width) & (low[:, 0] < centre[0]) & (high[:, 0] > centre[0])
     may_be_both = (low[:, 1] < low[:, 1].min() + 5) & (high[:, 0] - low[:, 0] > 0.6 * width)
@@ -37,13 +37,13 @@ def loose_mouth_parts(found: Pieces, free: Bools, front: View, lips: Floats) -> 
         parts[rows] = Part.UPPER_TEETH if is_upper[index] else Part.LOWER_TEETH
         if not is_central[index]:
             continue
-        sheet = found.sheet(piece)
-        lower = _lower_half(sheet, centre) if may_be_both[index] else None
+        mesh = found.submesh(piece)
+        lower = _lower_half(mesh, centre) if may_be_both[index] else None
         if lower is not None:
             parts[rows] = np.where(lower, Part.LOWER_TEETH, Part.UPPER_TEETH)
-            parts[rows[_tongue_tip_region(sheet, lower, centre)]] = Part.TONGUE
-        elif _is_solid_along_centre(sheet, centre) and not may_be_palate[index]:
-            tongue = _tongue_tip_region(sheet, np.ones(len(rows), bool), centre)
+            parts[rows[_tongue_tip_region(mesh, lower, centre)]] = Part.TONGUE
+        elif _is_solid_along_centre(mesh, centre) and not may_be_palate[index]:
+            tongue = _tongue_tip_region(mesh, np.ones(len(rows), bool), centre)
             parts[rows] = np.where(tongue | ~tongue.any(), Part.TONGUE, Part.LOWER_TEETH)
     return parts
 
@@ -74,7 +74,8 @@ def joined_mouth_parts(skin: TriangleMesh, lining: Bools, lips: Traced) -> Ints:
 
     middle = slice(len(lips.upper.corners) // 8, -len(lips.upper.corners) // 8)
     lead = skin.distances(lips.upper[middle], 500).clip(0, 500) - skin.distances(lips.lower[middle], 500).clip(0, 500)
-    # Both lips are equally far from whatever is reached by a corner, so each row grows back from its clear front.
+    # Whatever is reached by way of a corner is equally far from both lips, so it takes the jaw of the nearest clear
+    # case.
     clear = np.flatnonzero(facing_out & (np.abs(lead) >= 0.5 * np.abs(lead[facing_out]).max()))
     on_jaw = lead[geodesics(skin.graph, clear)[1].clip(0)] > 0
     parts[core] = np.where(on_jaw[core], Part.LOWER_TEETH, Part.UPPER_TEETH)
@@ -93,20 +94,18 @@ def _behind_lips(found: Pieces, front: View, lips: Floats) -> Bools:
     return inside & (found.mean(in_front) < 0.3)
 
 
-def _places(found: Pieces) -> Floats:
+def _piece_centres(found: Pieces) -> Floats:
     """The middle of each piece; of a long one, which slopes with the bite, the middle of its front."""
     places, (_, y, z) = (found.low + found.high) / 2, found.mesh.vertices.T
-    is_front, is_long = (
-        y < found.low[found.of_vertex, 1] + _FRONT_ZONE,
-        found.high[:, 1] - found.low[:, 1] > 2 * _FRONT_ZONE,
-    )
+    is_front = y < found.low[found.of_vertex, 1] + _FRONT_ZONE
+    is_long = found.high[:, 1] - found.low[:, 1] > 2 * _FRONT_ZONE
     places[is_long, 1] = found.low[is_long, 1] + _FRONT_ZONE / 2
     places[is_long, 2] = (found.mean(is_front * z) / found.mean(is_front))[is_long]
     return places
 
 
 def _skin_depth(front: View, lips: Floats, points: Floats) -> Floats:
-    """Of the skin in front of each point, as if the lips were closed."""
+    """The depth of the skin in front of each point, as if the lips were closed."""
     (_, upper_y, top), (_, lower_y, bottom) = (
         [np.interp(points[:, 0], lip[:, 0], axis) for axis in lip.T] for lip in lips
     )
@@ -116,7 +115,7 @@ def _skin_depth(front: View, lips: Floats, points: Floats) -> Floats:
 
 
 def _above_bite(middles: Floats, sizes: Floats, centre: Floats) -> Bools:
-    """The bite starts at the lips; two whole rows, or a set of single teeth, show where it really lies."""
+    """Which pieces are upper teeth. The bite plane is at the lips, unless two arches or single teeth can be fitted."""
     is_upper = middles[:, 2] > centre[2]
     teeth = (sizes[:, :2].max(1) < _LARGEST_TOOTH) & (np.abs(middles[:, 2] - centre[2]) < 22)
     system = np.c_[np.ones(len(middles)), middles[:, 1] - centre[1]]
@@ -146,46 +145,44 @@ def _by_opponents(middles: Floats, sizes: Floats, is_upper: Bools) -> Bools:
     return np.where(over != under, over, is_upper)
 
 
-def _lower_half(sheet: TriangleMesh, centre: Floats) -> Bools | None:
-    """Split a piece that holds both jaws' gums or teeth; None if it belongs to one."""
-    y, z = sheet.vertices[:, 1], sheet.vertices[:, 2] - centre[2]
+def _lower_half(mesh: TriangleMesh, centre: Floats) -> Bools | None:
+    """The lower jaw's vertices in a piece that holds both jaws' gums or teeth; None if it belongs to one jaw."""
+    y, z = mesh.vertices[:, 1], mesh.vertices[:, 2] - centre[2]
     front = y < y.min() + _FRONT_ZONE
     top, bottom = z[front].max(), -z[front].min()
     if min(top, bottom) < max(_CLEAR_OF_BITE, 0.25 * (top + bottom)):
         return None
     # A raised tongue's tip can be as far forward as the gums, but not as high.
     known = front & ((z > max(top / 2, _CLEAR_OF_BITE)) | (z < -min(bottom / 2, _CLEAR_OF_BITE)))
-    return harmonic_fill(sheet.laplacian, known, (z < 0).astype(float)) > 0.5
+    return harmonic_fill(mesh.laplacian, known, (z < 0).astype(float)) > 0.5
 
 
-def _is_solid_along_centre(sheet: TriangleMesh, centre: Floats) -> bool:
-    """A tongue is; an arch of teeth crosses the centre line only at the front."""
-    x = sheet.vertices[sheet.triangles, 0] - centre[0]
-    crossing = sheet.vertices[sheet.triangles[(x.min(1) <= 0) & (x.max(1) >= 0)], 1]
-    return bool(np.ptp(crossing) > max(0.7 * np.ptp(sheet.vertices[:, 1]), 12))
+def _is_solid_along_centre(mesh: TriangleMesh, centre: Floats) -> bool:
+    """True of a tongue; an arch of teeth crosses the centre line only at the front."""
+    x = mesh.vertices[mesh.triangles, 0] - centre[0]
+    crossing = mesh.vertices[mesh.triangles[(x.min(1) <= 0) & (x.max(1) >= 0)], 1]
+    return bool(np.ptp(crossing) > max(0.7 * np.ptp(mesh.vertices[:, 1]), 12))
 
 
-def _tongue_tip_region(sheet: TriangleMesh, floor: Bools, centre: Floats, least_detour: float = 10) -> Bools:
-    """A tongue that grows from the `floor`: its tip is near the front, but a long way from it along the surface."""
-    tongue = np.zeros(len(sheet), bool)
-    rows, lower = sheet.within(floor)
+def _tongue_tip_region(mesh: TriangleMesh, floor: Bools, centre: Floats, least_detour: float = 10) -> Bools:
+    """The tongue, if one is joined to the `floor`: its tip is near the front in space, but far along the surface."""
+    tongue = np.zeros(len(mesh), bool)
+    rows, lower = mesh.within(floor)
     central = np.flatnonzero(np.abs(lower.vertices[:, 0] - centre[0]) < 6)
     if not len(central):
         return tongue
     y = lower.vertices[:, 1]
     front = central[y[central].argmin()]
     from_front = geodesics(lower.graph, np.array([front]))[0]
-    neighbours = sheet.vertices[sheet.graph.indices, 1]
-    nothing_ahead = y <= np.minimum.reduceat(neighbours, sheet.graph.indptr[:-1])[rows] + 1e-6
-    detours = np.where(nothing_ahead & np.isfinite(from_front), from_front, 0) - 2 * norm(
-        lower.vertices - lower.vertices[front]
-    )
+    neighbours = mesh.vertices[mesh.graph.indices, 1]
+    nothing_ahead = y <= np.minimum.reduceat(neighbours, mesh.graph.indptr[:-1])[rows] + 1e-6
+    straight = norm(lower.vertices - lower.vertices[front])
+    detours = np.where(nothing_ahead & np.isfinite(from_front), from_front, 0) - 2 * straight
     tip = central[detours[central].argmax()]
     if detours[tip] > least_detour:
         from_tip = geodesics(lower.graph, np.array([tip]))[0]
-        # On the tongue the way from its tip is nearly straight; to the floor and the molars it turns a corner.
-        region = (from_tip < np.minimum(from_front, _TONGUE_LENGTH)) & (
-            from_tip < 1.25 * norm(lower.vertices - lower.vertices[tip]) + 4
-        )
+        # On the tongue the geodesic from its tip is nearly straight; to the floor and the molars it turns a corner.
+        region = from_tip < np.minimum(from_front, _TONGUE_LENGTH)
+        region &= from_tip < 1.25 * norm(lower.vertices - lower.vertices[tip]) + 4
         tongue[rows[region]] = np.ptp(y[region]) > 15
     return tongue

@@ -37,8 +37,8 @@ class Pieces:
     def rows(self, piece: int) -> Ints:
         return self._order[self._starts[piece] : self._starts[piece] + self.sizes[piece]]
 
-    def sheet(self, piece: int) -> TriangleMesh:
-        """With the vertices of `rows`."""
+    def submesh(self, piece: int) -> TriangleMesh:
+        """One piece, with its vertices in the order of `rows`."""
         order, owners = self._triangles_by_piece
         first, last = np.searchsorted(owners, [piece, piece + 1])
         rows = self.rows(piece)
@@ -53,7 +53,7 @@ class Pieces:
 
 def skin_piece(found: Pieces, landmarks: Floats, allowed: Bools) -> tuple[int, Floats]:
     """Of the allowed pieces, the one that passes closest to all the landmarks, and its distance from each."""
-    # A beard or a visor passes some landmarks; only the skin passes them all, so far misses count alike.
+    # A beard or a visor passes some landmarks and only the skin passes all, so distances are capped at this.
     far = 15.0
     box_gaps = np.maximum(found.low[:, None] - landmarks, landmarks - found.high[:, None]).clip(0)
     best_possible = np.where(allowed, norm(box_gaps).clip(0, far).sum(1), np.inf)
@@ -61,8 +61,8 @@ def skin_piece(found: Pieces, landmarks: Floats, allowed: Bools) -> tuple[int, F
     for piece in np.argsort(best_possible)[: min(allowed.sum(), 20)]:
         if best >= 0 and best_possible[piece] >= best_distances.clip(0, far).sum():
             break
-        sheet = found.sheet(piece)
-        distances = ProximityQuery(sheet.vertices, sheet.triangles).closest(landmarks, 40)[2]
+        mesh = found.submesh(piece)
+        distances = ProximityQuery(mesh.vertices, mesh.triangles).closest(landmarks, 40)[2]
         if best < 0 or distances.clip(0, far).sum() < best_distances.clip(0, far).sum():
             best, best_distances = int(piece), distances
     return best, best_distances

@@ -60,7 +60,7 @@ class Shell:
 
     @cached_property
     def front(self) -> View:
-        """Of the skin, wound to face outwards."""
+        """The front view of the skin, which is wound to face outwards."""
         skin, size = TriangleMesh(self._skin.vertices, consistently_wound(self._skin.triangles)), self._size
         front = skin.view(Grid.around(0, -45 * size, 85 * size, 105 * size, size))
         shown = skin.triangles[front.hit[front.hit >= 0][::7]]
@@ -75,6 +75,6 @@ class Shell:
         return len(np.unique(self.welded[vertices])) < vertices.sum()
 
     def label(self, rows: Ints | Bools, parts: Part | Ints) -> None:
-        """The artist's choice stands."""
+        """Set these vertices' parts, except where the artist chose one."""
         self.parts[rows] = np.where(self._chosen[rows] == UNASSIGNED, parts, self._chosen[rows])
         self.free[self.pieces.of_vertex[rows]] = False

@@ -8,26 +8,26 @@ from ..frame import EYE_DISTANCE, LANDMARK, TIPS
 from ..geometry.proximity import ProximityQuery
 from ..geometry.raster import Grid
 from ..geometry.triangle_mesh import TriangleMesh, View
-from .edges import Outline, Traced, blob
+from .edges import Outline, Traced, component
 from .face import EYEBALLS, MOUTH
 from .shell import Shell
 
 ON_SURFACE = 10.0
 _MOST_CANDIDATES = 4
 _PIXEL = 0.7
-# Tracing finds lids that are within this share of the eye's width from their landmarks.
+# Tracing finds lids that are within this fraction of the eye's width from their landmarks.
 _TRACEABLE = 0.15
 # An eyeball runs into the skin. A lens or a lock of hair ends further in front of it than this.
 _MEETS_SKIN = 7.0
 # A shadow shell lies on the lids. Behind an eyeball, the skin falls away by more than this.
 _SOCKET = 2.5
-# From the lower lip, as a share of the mouth's width. A human chin is at about 0.8.
+# The chin's least distance from the lower lip, in mouth widths. A human chin is at about 0.8.
 _NEAREST_CHIN = 0.3
 _SHORT_MOUTH = 0.12
 
 
 def onto_skin(shell: Shell, landmarks: Floats, rough: bool) -> Floats:
-    """The nose tip and the chin may be on any piece. Others are moved only if they are `rough`."""
+    """Project a nose tip or chin that lies on another piece onto the skin. If `rough`, also correct eyes and chin."""
     placed = landmarks.copy()
     if not len(shell.skin_rows):
         return placed
@@ -56,7 +56,7 @@ def out_to_corners(skin: TriangleMesh, lips: Traced, landmarks: Floats) -> Float
 
 
 def _off_the_lip(skin: View, landmarks: Floats) -> Floats:
-    """The chin. On a face that has none, the point furthest forward and down is the lip, and the jaw would not open."""
+    """The chin, moved down if it was found on the lip, as on a chinless face; else the jaw would not open."""
     chin, mouth = landmarks[LANDMARK["chin"]], Outline.of(landmarks, MOUTH)
     if norm(chin - mouth.lower) > _NEAREST_CHIN * mouth.width:
         return chin
@@ -76,7 +76,7 @@ def _onto_lids(shell: Shell, points: Floats) -> Floats:
     pixels = grid.points(np.arange(grid.rows)[:, None], np.arange(grid.columns), 0.0)
     skin = shell.front.depths_around(pixels).min(0)
     for piece in np.flatnonzero(around)[np.argsort(-found.sizes[around])][:_MOST_CANDIDATES]:
-        border = _border(found.sheet(piece).view(grid), skin, outline)
+        border = _border(found.submesh(piece).view(grid), skin, outline)
         if border is not None:
             is_further = dot(border - points, np.array([[-1, 0, 0], [1, 0, 0], [0, 0, 1], [0, 0, -1]])) > 0
             return np.where(is_further[:, None], border, points)
@@ -84,9 +84,9 @@ def _onto_lids(shell: Shell, points: Floats) -> Floats:
 
 
 def _border(eyeball: View, skin: Floats, outline: Outline) -> Floats | None:
-    """The ends of what shows of a piece in front of the `skin` depths; None unless it is a far larger eye."""
+    """The four extremes of the piece's part in front of the `skin` depths; None unless that is a far larger eye."""
     expected = outline.covers(eyeball.grid, _PIXEL)
-    shown = blob(eyeball.depth < skin, expected)
+    shown = component(eyeball.depth < skin, expected)
     # A ring of thick lashes is as wide, but open in the middle.
     if shown[expected].mean() < 0.85 or shown.sum() > shown[1:-1, 1:-1].sum():
         return None

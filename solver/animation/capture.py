@@ -81,9 +81,9 @@ def _smoothed(times: Floats, values: Floats, sigma: float) -> Floats:
         gaps = (times[lag:] - times[:-lag]) / sigma
         if gaps.min() > _SMOOTHING_REACH:
             break
-        share = np.exp(-(gaps**2) / 2)
-        total[:, lag:] += share * values[:, :-lag]
-        total[:, :-lag] += share * values[:, lag:]
-        weight[lag:] += share
-        weight[:-lag] += share
+        kernel = np.exp(-(gaps**2) / 2)
+        total[:, lag:] += kernel * values[:, :-lag]
+        total[:, :-lag] += kernel * values[:, lag:]
+        weight[lag:] += kernel
+        weight[:-lag] += kernel
     return total / weight

@@ -26,14 +26,14 @@ def facing(head: Head, shapes: Shapes) -> Floats:
     It is only good to several degrees, so a character that stands nearly square to the axes is taken to be square.
     """
     spelt = arkit_keys(shapes.names)
-    pulls = [norm(shapes.deltas[shapes.names.index(spelt[name][0])]) ** 4 for name in _ANCHORS if name in spelt]
-    if sum(pull.any() for pull in pulls) < len(_ANCHORS):
+    weights = [norm(shapes.deltas[shapes.names.index(spelt[name][0])]) ** 4 for name in _ANCHORS if name in spelt]
+    if sum(weight.any() for weight in weights) < len(_ANCHORS):
         return np.eye(3)
-    places = np.array([np.average(head.vertices[shapes.rows], axis=0, weights=pull) for pull in pulls])
+    places = np.array([np.average(head.vertices[shapes.rows], axis=0, weights=weight) for weight in weights])
     found = best_rotation(TYPICAL_LANDMARKS[[LANDMARK[name] for name in _ANCHORS.values()]], places)
     square = Rotation.create_group("O")
-    misses = (square.inv() * Rotation.from_matrix(found)).magnitude()
-    return square[int(misses.argmin())].as_matrix() if misses.min() < _SNAP_ANGLE else found
+    angles = (square.inv() * Rotation.from_matrix(found)).magnitude()
+    return square[int(angles.argmin())].as_matrix() if angles.min() < _SNAP_ANGLE else found
 
 
 def bone_turns(take: Take, part: str, face_to_bone: Floats) -> Floats:

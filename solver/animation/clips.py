@@ -50,7 +50,7 @@ class Clip:
                 yield name, values
 
     def thinned(self, values: Floats, tolerance: float, are_turns: bool = False) -> Bools:
-        """The moments that a curve (moments, d) needs: its ends, the keyframes, or all."""
+        """The fewest moments that play a curve (moments, d) linearly: its ends, its keyframes, or all."""
         ends = np.isin(np.arange(len(values)), [0, len(values) - 1])
         for kept in (ends, ends | self.at_keyframes)[int(np.ptp(values, axis=0).max() > tolerance) :]:
             straight = np.array([np.interp(self.times, self.times[kept], column[kept]) for column in values.T]).T

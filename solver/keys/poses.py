@@ -1,4 +1,4 @@
-"""Keys are offsets, but contacts only make sense in whole faces. This goes from one to the other and back."""
+"""Keys are offsets, but contacts only make sense in whole poses. This converts between the two."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -78,8 +78,9 @@ def mixed(weights: Floats, motion: Floats) -> Floats:
         sums = sparse.csr_matrix(weights, dtype=motion.dtype) @ by_key.reshape(len(by_key), -1)
         return sums.reshape(len(weights), -1, 3).swapaxes(0, 1)
     # Most rows are the identity's, and a copy is far quicker than a product.
-    summed = np.flatnonzero((weights != np.eye(*weights.shape)).any(1) | (np.arange(len(weights)) >= weights.shape[1]))
-    result = np.pad(motion[:, : len(weights)], [(0, 0), (0, max(len(weights) - motion.shape[1], 0)), (0, 0)])
+    rows, columns = weights.shape
+    summed = np.flatnonzero((weights != np.eye(rows, columns)).any(1) | (np.arange(rows) >= columns))
+    result = np.pad(motion[:, :rows], [(0, 0), (0, max(rows - motion.shape[1], 0)), (0, 0)])
     sums = motion.reshape(len(motion), 3 * motion.shape[1]) @ np.kron(weights[summed], np.eye(3)).T.astype(motion.dtype)
     result[:, summed] = sums.reshape(len(motion), len(summed), 3)
     return result

@@ -1,4 +1,4 @@
-"""The region of the face that a key's name speaks of."""
+"""The region of the face that a key's name refers to."""
 
 import re
 from functools import lru_cache

@@ -11,7 +11,7 @@ from .regions import grouped
 from .spelling import arkit_keys, arkit_name
 
 
-def key_weight(name: str, sliders: Mapping[str, Floats]) -> Floats:
+def key_weight(name: str, sliders: Mapping[str, Floats | float]) -> Floats | float:
     """The value that the drivers give a key, from the values of the main object's keys."""
     if between := in_between(name):
         before, after = neighbouring_weights(between, sliders)
@@ -23,7 +23,7 @@ def derived_track(name: str, tracks: Mapping[str, Floats], siblings: Iterable[st
     """The frames and values of an in-between or a corrective, from those of its sliders."""
     frames = with_whole_frames(np.concatenate([tracks[slider][0] for slider in driving_keys(name)]))
     values = {slider: np.interp(frames, *tracks[slider]).clip(0, 1) for slider in driving_keys(name)}
-    return frames, key_weight(name, dict.fromkeys(siblings) | values)
+    return frames, np.asarray(key_weight(name, {**dict.fromkeys(siblings, 0.0), **values}))
 
 
 def range_of_motion(names: Iterable[str], start: int, frames_each: int) -> tuple[dict[str, Floats], dict[str, int]]:

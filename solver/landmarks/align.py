@@ -1,15 +1,16 @@
-"""Step a rough window onto the face in it, and score it on the way."""
+"""Align rough windows to the face in them by cascaded regression, scoring them on the way."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, norm
+from ..geometry.rigid import affine
 from .cloud import Cloud, splat
 from .model import Network
 from .pictures import shading, squashed
 
 SIZE = 24
-# One unit of the network's output: a turn (radians), a move (pixels) and a change of the scale's logarithm.
+# One unit of the network's output: a rotation (radians), a translation (pixels) and a change of the scale's logarithm.
 STEP_UNITS = np.array([0.2, 0.2, 0.2, 1, 1, 1, 0.12])
 # What lies further before or behind the nose, in pixels, is no part of a face.
 _LOW, _HIGH = np.array([[0.01 - SIZE / 2, -10, 0.01 - SIZE / 2], [SIZE / 2 - 0.01, 16, SIZE / 2 - 0.01]], np.float32)
@@ -34,14 +35,12 @@ def window_features(depths: Floats) -> Floats:
 def stepped(poses: Floats, steps: Floats) -> Floats:
     """Poses (k, 4, 4) after steps (k, 7) in STEP_UNITS."""
     steps = steps * STEP_UNITS
-    change = np.tile(np.eye(4), (len(steps), 1, 1))
-    change[:, :3, :3] = Rotation.from_rotvec(steps[:, :3]).as_matrix() * np.exp(steps[:, 6, None, None])
-    change[:, :3, 3] = steps[:, 3:6]
-    return change @ poses
+    linear = Rotation.from_rotvec(steps[:, :3]).as_matrix() * np.exp(steps[:, 6, None, None])
+    return affine(linear, steps[:, 3:6]) @ poses
 
 
-def distinct(scores: Floats, poses: Floats, count: int, apart: float) -> tuple[Floats, Floats]:
-    """The best `count` windows, without any whose corners are all within `apart` pixels of a better one's."""
+def local_maxima(scores: Floats, poses: Floats, count: int, apart: float) -> tuple[Floats, Floats]:
+    """Non-maximum suppression: the best `count` windows with a corner over `apart` pixels from each better one's."""
     probes = np.array([[0, 0, 0, 1], [6, 0, 0, 1], [0, 0, 6, 1]], float)
     order = np.argsort(-scores)
     corners = probes @ np.linalg.inv(poses).transpose(0, 2, 1)
@@ -53,12 +52,12 @@ def distinct(scores: Floats, poses: Floats, count: int, apart: float) -> tuple[F
 
 
 def align(cloud: Cloud, poses: Floats, aligner: Network) -> tuple[Floats, Floats]:
-    """The scores and poses of the windows that settle on something like a face, best first."""
+    """The scores and poses of the windows that converge on something like a face, best first."""
     scores = np.empty(0)
     for lowest in _ROUND_SCORES:
         if not len(poses):
             break
         outputs = aligner(window_features(window_depths(cloud, poses)))
         alive = outputs[:, 0] > lowest
-        scores, poses = distinct(outputs[alive, 0], stepped(poses, outputs[:, 1:])[alive], len(poses), apart=2.0)
+        scores, poses = local_maxima(outputs[alive, 0], stepped(poses, outputs[:, 1:])[alive], len(poses), apart=2.0)
     return scores, poses

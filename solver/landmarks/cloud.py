@@ -38,15 +38,15 @@ class Cloud:
         self._counts = np.diff(self._starts, append=len(points))
         self._cells = cells[order[self._starts]]
 
-    def clumps(self, fewest: int) -> Iterator[Floats]:
-        """The separate groups that have at least `fewest` points."""
+    def components(self, fewest: int) -> Iterator[Floats]:
+        """The connected groups of cells that have at least `fewest` points, as their points."""
         touching = cKDTree(self._cells).query_pairs(1, p=np.inf, output_type="ndarray")
         group = linked_groups(touching, len(self._cells))
         for large in np.flatnonzero(np.bincount(group, self._counts) >= fewest):
             yield self._in_cells(group == large)
 
     def around(self, pose: Floats, low: Floats, high: Floats) -> Floats:
-        """The points (3, p) that a similarity (4, 4) takes into a box, where it takes them."""
+        """The points (3, p) that lie in a box after a similarity (4, 4), transformed by it."""
         size = _CELL_PIXELS * self.pixel
         centres, slack = transformed(pose, (self._cells + 0.5) * size), 0.87 * size * norm(pose[0, :3])
         near = self._in_cells(((centres > low - slack) & (centres < high + slack)).all(1))

@@ -12,10 +12,10 @@ from ..geometry.mesh import pieces
 from ..geometry.triangle_mesh import TriangleMesh
 from ..head import Head
 from ..steps import Progress, Steps, within
+from .detection import Detection
 from .found import FoundLandmarks
 from .model import LandmarkModel
 from .search import PLAUSIBLE, only_sure, search, separate_faces
-from .sighting import Sighting
 
 # Pixels of surface that a search may look at, where a face is some 400.
 _WHOLE_BUDGET, _PART_BUDGET = 300_000, 100_000
@@ -44,13 +44,13 @@ def find_landmarks(head: Head, model: LandmarkModel) -> Steps[FoundLandmarks]:
     return FoundLandmarks(face.landmarks + middle, tuple(compress(LANDMARKS, face.doubtful)), rough=True)
 
 
-def _best_fit(face: Sighting, mesh: TriangleMesh, model: LandmarkModel) -> Sighting:
+def _best_fit(face: Detection, mesh: TriangleMesh, model: LandmarkModel) -> Detection:
     if face.score < _BEYOND_DOUBT:
-        face = face.reconsidered(model)
+        face = face.restarted(model)
     if face.doubtful.any():
-        bare = face.settled(model, face.unveiled(mesh))
+        bare = face.refitted(model, face.without_occluders(mesh))
         face = bare if bare.spreads.mean() < face.spreads.mean() and bare.score > PLAUSIBLE else face
-    return face.settled(model)
+    return face.refitted(model)
 
 
 def _large_parts(head: Head, mesh: TriangleMesh) -> list[TriangleMesh]:

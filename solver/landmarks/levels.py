@@ -1,4 +1,4 @@
-"""The mesh at every size that a face in it could have, from the largest down."""
+"""A scale pyramid: the mesh sampled for every size that a face in it could have, from the largest down."""
 
 from collections.abc import Iterator
 

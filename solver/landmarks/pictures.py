@@ -9,7 +9,7 @@ EMPTY = 4000.0
 
 
 def squashed(values: Floats) -> Floats:
-    """Nearly linear about 0 and never beyond 1, so that an outline counts for no more than a fold."""
+    """Softsign: nearly linear about 0 and never beyond 1, so that a silhouette counts for no more than a fold."""
     return values / (1 + np.abs(values))
 
 
@@ -22,7 +22,7 @@ def _neighbours(depth: Floats, reach: int) -> tuple[Floats, Floats, Floats, Floa
 
 
 def relief(depth: Floats, reach: int, gain: float) -> Floats:
-    """Positive on bumps, negative in hollows and 0 on any slope. Depth (..., rows, columns) is in pixels."""
+    """A saturated Laplacian of depth (..., rows, columns) in pixels: positive on bumps, 0 on any plane."""
     left, right, above, below = _neighbours(depth, reach)
     return squashed(gain * (left + right - 2 * depth)) + squashed(gain * (above + below - 2 * depth))
 

@@ -20,7 +20,7 @@ PATCH = 11
 # Right landmarks are seen in a mirror, by the left ones' networks.
 KINDS = tuple(name for name in LANDMARKS if not name.endswith(".R"))
 KIND_OF = np.array([KINDS.index(name.replace(".R", ".L")) for name in LANDMARKS])
-HANDS = np.array([(-1 if name.endswith(".R") else 1, 1, 1) for name in LANDMARKS], np.float32)
+MIRRORING = np.array([(-1 if name.endswith(".R") else 1, 1, 1) for name in LANDMARKS], np.float32)
 
 _NEAREST, _FARTHEST = -90.0, 70.0
 _PATCH_STEPS = np.arange(PATCH, dtype=np.float32) - PATCH // 2
@@ -43,25 +43,25 @@ def zoomed(depth: Floats, zoom: int) -> Floats:
     """The portrait's shading and depth at one zoom, (rows, columns, 4)."""
     size = (zoom + 1) // 2 if zoom > 3 else min(zoom, 2)
     rows, columns = (length // size for length in depth.shape)
-    depth = sum(depth[i : rows * size : size, j : columns * size : size] for i in range(size) for j in range(size))
-    depth = depth / np.float32(size**2)
+    shifted = [depth[i : rows * size : size, j : columns * size : size] for i in range(size) for j in range(size)]
+    depth = sum(shifted[1:], shifted[0]) / np.float32(size**2)
     return np.dstack([shading(depth / size, gain=2.0), depth])
 
 
-def patches(picture: Floats, zoom: int, points: Floats, hands: Floats) -> Floats:
-    """The networks' inputs (p, features) around points (p, 3), mirrored where hands (p,) is -1."""
+def patches(picture: Floats, zoom: int, points: Floats, signs: Floats) -> Floats:
+    """The networks' inputs (p, features) around points (p, 3), mirrored where `signs` (p,) is -1."""
     height, width = picture.shape[:2]
     size = PORTRAIT.rows // height
     row, column = ((pixel[:, None] + 0.5) / size - 0.5 for pixel in PORTRAIT.pixels(points))
     steps = _PATCH_STEPS * pitch(zoom) / size
     rows = (row + steps).clip(0, height - 1.001).astype(np.float32)[:, :, None]
-    columns = (column + hands[:, None] * steps).clip(0, width - 1.001).astype(np.float32)[:, None, :]
+    columns = (column + signs[:, None] * steps).clip(0, width - 1.001).astype(np.float32)[:, None, :]
     corner, flat = rows.astype(int) * width + columns.astype(int), picture.reshape(-1, 4)
     a, b, c, d = (flat.take(corner + offset, axis=0) for offset in (0, 1, width, width + 1))
     down, across = (rows % 1)[..., None], (columns % 1)[..., None]
     upper, lower = a + (b - a) * across, c + (d - c) * across
     samples = upper + (lower - upper) * down
-    samples[..., 0] *= hands[:, None, None]
+    samples[..., 0] *= signs[:, None, None]
     samples[..., 3] = squashed((samples[..., 3] - points[:, 1, None, None]) / (3 * pitch(zoom)))
     return samples.reshape(len(points), -1)
 
@@ -72,17 +72,17 @@ def fit_landmarks(depth: Floats, start: Floats, model: LandmarkModel) -> tuple[F
     for zoom, spotters in zip(ZOOMS, model.spotters, strict=True):
         picture = zoomed(depth, zoom)
         for _ in range(3):
-            seen = patches(picture, zoom, points, HANDS[:, 0])
+            seen = patches(picture, zoom, points, MIRRORING[:, 0])
             outputs = np.array([spotters[kind](patch) for kind, patch in zip(KIND_OF, seen, strict=True)], float)
-            votes = points + outputs[:, 1:4] * HANDS * pitch(zoom)
+            votes = points + outputs[:, 1:4] * MIRRORING * pitch(zoom)
             spreads = (np.exp(outputs[:, 4:].clip(max=4)) + _SMALLEST_SPREAD) * pitch(zoom)
-            # A patch that does not look like its landmark has little to say.
+            # A vote's variance is divided by the probability that its patch shows the landmark.
             doubt = 1 + np.exp(-outputs[:, :1].clip(-8, 8))
-            points = _likeliest(model, votes, 2 * spreads**2 * doubt)
+            points = _posterior_mean(model, votes, 2 * spreads**2 * doubt)
         scores.append(outputs[:, 0])
     return points, np.array(scores), norm(spreads)
 
 
-def _likeliest(model: LandmarkModel, votes: Floats, variances: Floats) -> Floats:
-    pull = np.linalg.solve(model.covariance + np.diag(variances.ravel()), (votes - model.mean).ravel())
-    return model.mean + (model.covariance @ pull).reshape(-1, 3)
+def _posterior_mean(model: LandmarkModel, votes: Floats, variances: Floats) -> Floats:
+    weights = np.linalg.solve(model.covariance + np.diag(variances.ravel()), (votes - model.mean).ravel())
+    return model.mean + (model.covariance @ weights).reshape(-1, 3)

@@ -11,13 +11,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, unit
+from ..geometry.rigid import affine
 from .cloud import POINTS_PER_PIXEL, Cloud, splat
 from .model import Network
 from .pictures import EMPTY, relief
 
 PIXEL_MM = 7.5
 WINDOW_CENTRE = np.array([0, -20, -35.0])
-WINDOW_TO_FACE = np.block([[PIXEL_MM * np.eye(3), WINDOW_CENTRE[:, None]], [np.zeros(3), 1]])
+WINDOW_TO_FACE = affine(PIXEL_MM * np.eye(3), WINDOW_CENTRE)
 RADIUS = 10
 ROLLS = 8
 # In pixels: even a mask covers more.
@@ -46,31 +47,29 @@ def scanned_relief(depth: Floats) -> Floats:
 
 
 class Scanner:
-    """Rolls the first layer's weights instead of every window."""
+    """The sliding-window classifier. It rotates the first layer's weights once instead of every window."""
 
     def __init__(self, network: Network) -> None:
         first, self._rest = network.layers[0], Network(network.layers[1:])
         places = np.c_[_COLUMN[DISC], np.zeros(DISC.sum()), _ROW[DISC]]
         rolled = []
         for sources in places @ _ROLL_TURNS:
-            shares = [(1 - np.abs(sources[:, axis] - places[:, axis, None])).clip(0) for axis in (0, 2)]
-            rolled.append((shares[0] * shares[1]).astype(np.float32) @ first[:-1])
+            bilinear = [(1 - np.abs(sources[:, axis] - places[:, axis, None])).clip(0) for axis in (0, 2)]
+            rolled.append((bilinear[0] * bilinear[1]).astype(np.float32) @ first[:-1])
         self._weights = np.zeros((DISC.size, ROLLS * first.shape[1]), np.float32)
         self._weights[DISC.ravel()] = np.hstack(rolled)
         self._bias = np.tile(first[-1], ROLLS)
 
     def best_windows(self, cloud: Cloud, count: int) -> tuple[Floats, Floats]:
-        """The scores (k,) and poses (k, 4, 4) of the best `count` windows from each side of each clump."""
+        """The scores (k,) and poses (k, 4, 4) of the best `count` windows from each side of each component."""
         scores, poses = [np.empty(0)], [np.empty((0, 4, 4))]
-        for points in cloud.clumps(int(SMALLEST_AREA * POINTS_PER_PIXEL)):
+        for points in cloud.components(int(SMALLEST_AREA * POINTS_PER_PIXEL)):
             middle = points[0] / cloud.pixel
             local = np.ascontiguousarray((points / np.float32(cloud.pixel) - middle).T)
             for view in _VIEWS:
                 best, turns, centres = self._from_side(local, view, count)
-                pose = np.tile(np.eye(4), (len(best), 1, 1))
-                pose[:, :3, :3], pose[:, :3, 3] = turns / cloud.pixel, -np.einsum("kij,kj->ki", turns, centres + middle)
                 scores.append(best)
-                poses.append(pose)
+                poses.append(affine(turns / cloud.pixel, -np.einsum("kij,kj->ki", turns, centres + middle)))
         return np.concatenate(scores), np.concatenate(poses)
 
     def _from_side(self, points: Floats, view: Floats, count: int) -> tuple[Floats, Floats, Floats]:

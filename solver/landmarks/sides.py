@@ -12,8 +12,8 @@ from ..geometry.rigid import best_rigid
 _FACE_RADIUS = 85.0
 _SAMPLES = 500
 _ROUNDS = 25
-_KEPT_SHARE = 0.8
-# Depth alone tells a face from its mirror image, so a flat face is given the benefit of the doubt.
+_KEPT_FRACTION = 0.8
+# Only depth tells a face from its mirror image, so the swap must fit this much better; a flat face is left as it is.
 _CLEARLY_BETTER = 0.6
 
 
@@ -39,7 +39,7 @@ def opposites(vertices: Floats, triangles: Ints, landmarks: Floats) -> Floats:
         samples = vertices[triangles[:: len(triangles) // _SAMPLES + 1]].mean(1) * FLIP
         for _ in range(_ROUNDS):
             closest, _, distances = surface.closest(samples)
-            kept = distances <= np.quantile(distances, _KEPT_SHARE)
+            kept = distances <= np.quantile(distances, _KEPT_FRACTION)
             turn, move = best_rigid(samples[kept], closest.of(vertices)[kept])
             samples, images = samples @ turn.T + move, images @ turn.T + move
         # A crooked face has no exact mirror image: stay as near to the surface as the source is.

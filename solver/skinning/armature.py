@@ -12,7 +12,7 @@ from .skeleton import Skeleton
 
 @dataclass(frozen=True)
 class ArmatureState:
-    """Bones standing in one pose, from which every solve starts. Parents come before their children."""
+    """Bones in the "standing" pose: the one that every solve starts from. Parents come before their children."""
 
     names: tuple[str, ...]
     parents: Ints  # (bones,) -1 for a root
@@ -30,17 +30,17 @@ class ArmatureState:
         free, axes = np.ones((count, 3, 3), bool), np.tile(np.eye(3), (count, 1, 1))
         return cls(skeleton.names, skeleton.parents, rest, rest, rest_pose(count), free, axes)
 
-    def holding(self, held: Bools) -> "ArmatureState":
+    def locking(self, locked: Bools) -> "ArmatureState":
         """The same rig with these bones locked."""
-        return replace(self, free=self.free & ~held[:, None, None])
+        return replace(self, free=self.free & ~locked[:, None, None])
 
     def local_matrices(self, poses: Floats) -> Floats:
         matrices = pose_matrices(poses)
         matrices[..., :3, 3] = np.einsum("bij,...bj->...bi", self.location_axes, poses[..., LOCATION])
         return matrices
 
-    def sockets(self) -> Floats:
-        """The frames (bones, 4, 4) in which the bones' own channels act, while the rig stands."""
+    def channel_frames(self) -> Floats:
+        """The frames (bones, 4, 4) that the bones' own channels are relative to, in the standing pose."""
         return self.standing @ np.linalg.inv(self.local_matrices(self.pose))
 
     def matrices(self, poses: Floats) -> Floats:
@@ -51,14 +51,14 @@ class ArmatureState:
         return matrices
 
     def motions(self, poses: Floats) -> Floats:
-        """(bones, 4, 3 frames): a homogeneous point at rest, times a bone's, is its offset in every pose."""
+        """Skinning matrices less the identity, (bones, 4, 3 frames): they take homogeneous rest points to offsets."""
         changes = (self.matrices(poses) @ np.linalg.inv(self.rest) - np.eye(4))[..., :3, :]
         return changes.transpose(1, 3, 2, 0).reshape(len(self.names), 4, -1)
 
     @cached_property
     def _offsets(self) -> Floats:
-        sockets = self.sockets()
-        return np.where(self.parents[:, None, None] < 0, sockets, np.linalg.inv(self.standing)[self.parents] @ sockets)
+        frames = self.channel_frames()
+        return np.where(self.parents[:, None, None] < 0, frames, np.linalg.inv(self.standing)[self.parents] @ frames)
 
     @cached_property
     def _levels(self) -> list[Ints]:
@@ -68,7 +68,7 @@ class ArmatureState:
 
 
 def lineage(parents: Ints) -> Bools:
-    """(bones, bones): whether the row's bone is the column's, or lies below it."""
+    """The ancestor matrix (bones, bones): whether the row's bone is the column's or a descendant of it."""
     below = np.eye(len(parents), dtype=bool)
     for bone, parent in enumerate(parents):
         if parent >= 0:

@@ -18,37 +18,38 @@ from .regions import ANCHOR, rigid_parts
 from .settling import Outcome, settle
 from .skin import Goal, Skin
 
-# A vertex counts as still if no key moves it by this share of the largest motion.
+# A vertex counts as still if no key moves it by this fraction of the largest motion.
 _STILL = 0.01
 _MOST_RIGID_PARTS = 8
-# A key is the face's if this share of its motion is near the known expressions', in diagonals of the box around those.
+# A key is facial if the first fraction of its motion lies within the second, in bounding-box diagonals, of the centre
+# of the known expressions.
 _ON_THE_FACE, _FACE_REACH = 0.8, 0.7
 # Every frame of a take gets the same steps, so that its pose is a smooth function of the sliders.
 _TAKE_ITERATIONS, _TAKE_PULL = 6, 0.03
 _FRAMES_AT_ONCE = 128
-# In shares of a key's largest motion: correctives drop misses below the first, and keep those above the second whole.
+# In fractions of a key's largest motion: correctives fade in between these two sizes of residual.
 _CORRECTED = (0.003, 0.006)
 
 
-class Seen(NamedTuple):
+class BakeResult(NamedTuple):
     outcomes: dict[str, Outcome]
     keyed: Bools  # (bones, 3, 3)
-    take: Floats  # (frames, bones, 10), or None
+    take: Floats | None  # (frames, bones, 10)
     correctives: Shapes  # at rest, under their keys' names
 
 
 @dataclass(frozen=True)
 class Baked:
-    """Solved poses that have yet to be seen in Blender."""
+    """Solved poses that have yet to be checked against Blender's evaluated mesh."""
 
     skin: Skin
     shapes: Shapes  # what the keys do to the standing skin
-    values: Floats  # (frames, keys), or None
+    values: Floats | None  # (frames, keys)
     goal: Goal
     solved: SolvedPoses
-    take: Floats
+    take: Floats | None
 
-    def seen(self, evaluated: Callable[[Floats], Floats], settings: PoseSettings, correctives: bool) -> Seen:
+    def seen(self, evaluated: Callable[[Floats], Floats], settings: PoseSettings, correctives: bool) -> BakeResult:
         """`evaluated` gives the vertices in a pose, as Blender shows them."""
         skin, names, standing = self.skin, self.shapes.names, evaluated(self.skin.rig.pose)
 
@@ -60,24 +61,25 @@ class Baked:
 
         outcomes, unknowns, goal = settle(skin, self.goal, self.solved, wanted, offsets, settings)
         take = self.take
-        if take is not None and not np.array_equal(unknowns, self.solved.unknowns):
+        if self.values is not None and not np.array_equal(unknowns, self.solved.unknowns):
             take = finish(_take_poses(skin, goal, unknowns, self.values, settings))
-        fixes = {
-            names[key]: fix
+        keys = {
+            names[key]: corrective
             for key, (pose, *_) in enumerate(outcomes if correctives else ())
-            if (fix := _corrective(skin, pose, wanted(key), offsets(pose))).any()
+            if (corrective := _corrective(skin, pose, wanted(key), offsets(pose))).any()
         }
-        return Seen(dict(zip(names, outcomes, strict=True)), keyed_axes(skin, settings), take, Shapes.from_dense(fixes))
+        named = dict(zip(names, outcomes, strict=True))
+        return BakeResult(named, keyed_axes(skin, settings), take, Shapes.from_dense(keys))
 
 
 def bake(
-    skin: Skin, head: Head, shapes: Shapes, values: Floats, settings: PoseSettings, chosen: bool = False
+    skin: Skin, head: Head, shapes: Shapes, values: Floats | None, settings: PoseSettings, chosen: bool = False
 ) -> Steps[Baked]:
     """`shapes` are keys of the head at rest. Unless the free bones were `chosen`, those of the body are held still."""
     yield Progress("Finding the face's bones", 0)
     body = body_bones(replace(head, vertices=skin.vertices), skin.weights, skin.rig.parents, shapes)
-    rig = skin.rig if chosen else skin.rig.holding(body)
-    skin = skin.with_locks(_rigid_where_needed(rig, skin, head.triangles, shapes))
+    rig = skin.rig if chosen else skin.rig.locking(body)
+    skin = skin.with_locks(_unscaled_rigid_parts(rig, skin, head.triangles, shapes))
     if not (skin.weights[shapes.rows] @ lineage(rig.parents)[:, useful_bones(skin)].any(1)).any():
         raise FacewrightError(
             f'No bone that may be posed moves the face of "{head.owners(shapes.rows)[0]}": '
@@ -88,11 +90,9 @@ def bake(
         shapes = replace(shapes, deltas=(maps @ shapes.deltas.transpose(1, 2, 0)).transpose(2, 0, 1))
     goal = skin.goal(shapes.rows, shapes.deltas)
     solved = yield from within(solve_poses(skin, goal, settings), 0.1, 1 if values is None else 0.3)
-    take = (
-        None
-        if values is None
-        else (yield from within(_take_poses(skin, goal, solved.unknowns, values, settings), 0.3, 1))
-    )
+    take = None
+    if values is not None:
+        take = yield from within(_take_poses(skin, goal, solved.unknowns, values, settings), 0.3, 1)
     return Baked(skin, shapes, values, goal, solved, take)
 
 
@@ -108,7 +108,7 @@ def off_the_face(vertices: Floats, shapes: Shapes, facial: Collection[str]) -> l
     return [name for name, is_away in zip(shapes.names, away, strict=True) if is_away and name not in facial]
 
 
-def _rigid_where_needed(rig: ArmatureState, skin: Skin, triangles: Ints, shapes: Shapes) -> Bools:
+def _unscaled_rigid_parts(rig: ArmatureState, skin: Skin, triangles: Ints, shapes: Shapes) -> Bools:
     """The rig's free axes, without scale on the bones that carry eyeballs or teeth."""
     moving = np.isin(triangles, shapes.rows).all(1)
     local = np.searchsorted(shapes.rows, triangles[moving])
@@ -133,7 +133,7 @@ def body_bones(head: Head, weights: sparse.csr_matrix, parents: Ints, shapes: Sh
 def _take_poses(skin: Skin, keys: Goal, key_unknowns: Floats, values: Floats, settings: PoseSettings) -> Steps[Floats]:
     """Poses (frames, bones, 10) for the keys' values (frames, keys).
 
-    The same mix of the keys' poses is nearly right. Each frame starts there, and is held near it.
+    The same linear mix of the keys' poses is nearly right, so each frame starts there and is regularised towards it.
     """
     poser, poses = Poser(skin, keys, replace(settings, threshold=0), _TAKE_PULL), []
     for first in range(0, len(values), _FRAMES_AT_ONCE):
@@ -142,17 +142,17 @@ def _take_poses(skin: Skin, keys: Goal, key_unknowns: Floats, values: Floats, se
         # The constant term does not steer the solve; this bound on it keeps the cost positive.
         goal = replace(keys, moments=keys.moments @ mix, squares=(np.sqrt(keys.squares) @ np.abs(mix)) ** 2)
         start = key_unknowns @ mix
-        poses.append(finish(poser.solve(goal, start, start, _TAKE_ITERATIONS, patience=0)).poses)
+        poses.append(finish(poser.solve(goal, start, start, _TAKE_ITERATIONS, tolerance=0)).poses)
     return np.concatenate(poses)
 
 
 def _corrective(skin: Skin, pose: Floats, wanted: Floats, shown: Floats) -> Floats:
-    """The key (n, 3) that the skin, in this pose, turns into what is missing."""
-    miss, travel = wanted - shown, norm(wanted).max() + TINY
-    kept = smoothstep(_CORRECTED[0] * travel, _CORRECTED[1] * travel, norm(miss))
-    rows, key = np.flatnonzero(kept), np.zeros(miss.shape, np.float32)
+    """The rest-space key (n, 3) that skinning in this pose turns into the residual."""
+    residual, travel = wanted - shown, norm(wanted).max() + TINY
+    kept = smoothstep(_CORRECTED[0] * travel, _CORRECTED[1] * travel, norm(residual))
+    rows, key = np.flatnonzero(kept), np.zeros(residual.shape, np.float32)
     maps = skin.linear_maps(skin.rig.matrices(pose), rows)
     transposed = np.swapaxes(maps, 1, 2)
-    missing = (miss * kept[:, None])[rows, :, None]
+    missing = (residual * kept[:, None])[rows, :, None]
     key[rows] = np.linalg.solve(transposed @ maps + 1e-4 * np.eye(3), transposed @ missing)[..., 0]
     return key

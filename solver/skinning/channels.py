@@ -4,6 +4,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, dot, norm, unit
+from ..geometry.rigid import affine
 
 LOCATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 REST = np.array([0, 0, 0, 1, 0, 0, 0, 1, 1, 1], float)
@@ -21,11 +22,8 @@ def rotations(quaternions: Floats) -> Rotation:
 
 def pose_matrices(poses: Floats) -> Floats:
     """(..., 4, 4), like Blender's `matrix_basis`."""
-    matrices = np.zeros((*poses.shape[:-1], 4, 4))
     turns = rotations(poses[..., ROTATION]).as_matrix().reshape(*poses.shape[:-1], 3, 3)
-    matrices[..., :3, :3] = turns * poses[..., None, SCALE]
-    matrices[..., :3, 3], matrices[..., 3, 3] = poses[..., LOCATION], 1
-    return matrices
+    return affine(turns * poses[..., None, SCALE], poses[..., LOCATION])
 
 
 def pose_channels(matrices: Floats) -> Floats:
@@ -87,25 +85,25 @@ def continuous_eulers(quaternions: Floats, order: str, near: Floats) -> Floats:
 
 
 def mixed_poses(start: Floats, end: Floats, amounts: Floats) -> Floats:
-    """(amounts, bones, 10) on the way between two poses; rotations take the shortest path at an even pace."""
+    """(amounts, bones, 10) between two poses: linear in location and scale, and slerp in rotation."""
     amounts = amounts[:, None, None]
     poses = start + amounts * (end - start)
     a, b = unit(start[:, ROTATION]), unit(end[:, ROTATION])
     b = b * np.where(dot(a, b) < 0, -1, 1)[:, None]
     angle = np.arccos(dot(a, b).clip(max=1))[:, None] / np.pi
-    shares = [part * np.sinc(part * angle) for part in (1 - amounts, amounts)]
-    poses[..., ROTATION] = unit(shares[0] * a + shares[1] * b)
+    weights = [part * np.sinc(part * angle) for part in (1 - amounts, amounts)]
+    poses[..., ROTATION] = unit(weights[0] * a + weights[1] * b)
     return poses
 
 
 def poses_at(poses: Floats, frames: Floats, moments: Floats) -> Floats:
-    """Poses (frames, bones, 10) at other moments, as straight curves play them."""
+    """Poses (frames, bones, 10) at other moments, interpolated as linear F-curves are."""
     if np.array_equal(frames, moments):
         return poses
     place = np.interp(moments, frames, np.arange(len(frames)))
-    before, after, share = poses[np.floor(place).astype(int)], poses[np.ceil(place).astype(int)], place % 1
+    before, after, fraction = poses[np.floor(place).astype(int)], poses[np.ceil(place).astype(int)], place % 1
     after[..., ROTATION] *= np.where(dot(before[..., ROTATION], after[..., ROTATION]) < 0, -1, 1)[..., None]
-    return before + share[:, None, None] * (after - before)
+    return before + fraction[:, None, None] * (after - before)
 
 
 def stacked_poses(under: Floats, base: Floats, over: Floats) -> Floats:

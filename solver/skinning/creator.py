@@ -25,7 +25,7 @@ from .skin import Skin, normalised
 from .surface_fit import SurfaceFit
 
 _PREFIX = "shape_"
-# On the character's left, on a face whose chin is 104 mm below its eyes: a place, and how far its bone reaches.
+# On the character's left, on a face whose chin is 104 mm below its eyes: each bone's place and radius of influence.
 _SHAPERS = {
     "crown": ((0, 60, 110), 75),
     "forehead": ((0, -5, 55), 50),
@@ -41,14 +41,14 @@ _SHAPERS = {
     "neck.L": ((52, 95, -105), 55),
 }
 _TYPICAL_CHIN = -104.0
-# In mm^4: what keeps the skin smooth where bones meet.
+# In mm^4: the weight of the bending energy, which keeps the skin smooth where bones meet.
 _STIFFNESS = 60.0
 
 
 def with_shaping_bones(reference: Reference) -> Reference:
-    """Bones made for expressions leave skull, nose and neck to one or two bones, which cannot change their shape.
+    """With extra bones for skull, nose and neck, whose shape the expression bones cannot change.
 
-    These take their weights from the head bone and the jaw, and hang from whichever held most of them.
+    Each takes its weights from the head bone or the jaw, whichever held most of its region, and becomes its child.
     """
     skeleton, face = reference.skeleton, reference.face
     assert skeleton
@@ -56,21 +56,18 @@ def with_shaping_bones(reference: Reference) -> Reference:
         return reference
     mirrored = {name[:-1] + "R": ((-x, y, z), reach) for name, ((x, y, z), reach) in _SHAPERS.items() if x}
     shapers, outer = _SHAPERS | mirrored, outer_skin(face)[1]
-    places = np.array([place for place, _ in shapers.values()]) * [
-        1,
-        1,
-        face.landmarks[LANDMARK["chin"], 2] / _TYPICAL_CHIN,
-    ]
+    stretch = face.landmarks[LANDMARK["chin"], 2] / _TYPICAL_CHIN
+    places = np.array([place for place, _ in shapers.values()]) * [1, 1, stretch]
     on_skin = ProximityQuery(outer.vertices, outer.triangles).closest(places, 24)[0]
     heads, outward = on_skin.of(outer.vertices), unit(on_skin.of(outer.normals))
-    pulls = smoothstep(np.array([reach for _, reach in shapers.values()]), 0, cdist(face.vertices, heads))
-    pulls[face.skin_count :] = 0
+    falloffs = smoothstep(np.array([reach for _, reach in shapers.values()]), 0, cdist(face.vertices, heads))
+    falloffs[face.skin_count :] = 0
     # Where bones overlap their sum levels off at 1, smoothly.
-    pulls /= (1 + pulls.sum(1, keepdims=True) ** 4) ** 0.25
+    falloffs /= (1 + falloffs.sum(1, keepdims=True) ** 4) ** 0.25
 
     weights, hosts = skeleton.weights.toarray(), np.unique([0, key_bones(face, skeleton).get(JAW, 0)])
-    parents = hosts[(pulls.T @ weights[:, hosts]).argmax(1)]
-    taken = pulls * weights[:, parents]
+    parents = hosts[(falloffs.T @ weights[:, hosts]).argmax(1)]
+    taken = falloffs * weights[:, parents]
     for host in hosts:
         weights[:, host] = (weights[:, host] - taken[:, parents == host].sum(1)).clip(0)
 
@@ -111,7 +108,7 @@ def fit_reference(name: str, reference: Reference, target: Anatomy, settings: Po
 
 
 def _bending(skin: Skin, face: Face) -> Floats:
-    """The Gram matrix of the skin's bending, weighed like distances at as many points as it has vertices."""
+    """The Gram matrix of the skin's Laplacian bending energy, scaled to match a sum of squares over its vertices."""
     bent = face.skin.laplacian @ skin.design[: face.skin_count]
     areas = face.skin.areas
     return _STIFFNESS / areas.mean() * (bent.T @ sparse.diags(1 / np.maximum(areas, 0.5)) @ bent).toarray()

@@ -20,9 +20,9 @@ from .settling import Outcome, settle
 from .skin import Goal, Skin, rms
 from .surface_fit import Guide, SurfaceFit
 
-# Teeth and linings are only carried along by a wrap, so it knows less of where they belong.
+# A wrap only extrapolates to teeth and linings, so their guide points get this lower weight.
 _CARRIED = 0.2
-# A fit that leaves less than this share of the distance needs no second try.
+# A fit that leaves less than this fraction of the distance needs no second try.
 _CONVINCING = 0.02
 
 
@@ -35,14 +35,14 @@ class FitTarget:
 
 @dataclass(frozen=True)
 class Fit:
-    """Solved poses that have yet to be seen in Blender."""
+    """Solved poses that have yet to be checked against Blender's evaluated mesh."""
 
     names: tuple[str, ...]
     skin: Skin  # of the vertices `rows` alone
     rows: slice
     goal: Goal
     solved: SolvedPoses
-    wanted: Sequence[Floats]  # offsets from standing
+    wanted: Sequence[Floats] | Floats  # for each name, offsets (n, 3) from standing
     surface: SurfaceFit | None = None
 
     def outcomes(
@@ -112,9 +112,8 @@ def fit_stranger(
     standing = TriangleMesh(head.vertices, head.triangles)
 
     def placed(matrix: Floats) -> tuple[SurfaceFit, Floats]:
-        return SurfaceFit(
-            skin, standing, TriangleMesh(transformed(matrix, target.mesh.vertices), target.mesh.triangles)
-        ), matrix
+        mesh = TriangleMesh(transformed(matrix, target.mesh.vertices), target.mesh.triangles)
+        return SurfaceFit(skin, standing, mesh), matrix
 
     surface, matrix = min(map(placed, target.placements), key=lambda way: np.median(way[0].first_gaps))
     if not surface.overlaps() and faces and len(target.placements) > 1:
@@ -137,9 +136,8 @@ def fit_stranger(
 
 def surface_result(name: str, surface: SurfaceFit, solved: SolvedPoses) -> Fit:
     wanted, count = surface.skin.offsets(solved.poses), len(surface.standing)
-    return Fit(
-        (name,), surface.skin, slice(0, count), surface.skin.goal(np.arange(count), wanted), solved, wanted, surface
-    )
+    goal = surface.skin.goal(np.arange(count), wanted)
+    return Fit((name,), surface.skin, slice(0, count), goal, solved, wanted, surface)
 
 
 def wrap_guide(source: Face, target: Face) -> Steps[Guide]:

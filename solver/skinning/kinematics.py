@@ -24,7 +24,7 @@ _ROTATION_FORM = _rotation_form()
 class Kinematics:
     """The unknowns are (bones, 10, frames): changes of location and quaternion, and logarithms of scale factors.
 
-    For a bone with locks on Euler angles, the quaternion's last three places hold halves of their changes.
+    For a bone with locks on Euler angles, the quaternion's last three entries hold half of each angle's change.
     """
 
     def __init__(self, rig: ArmatureState, weighted: Bools) -> None:
@@ -40,9 +40,9 @@ class Kinematics:
         self._sums = [parent_of[lower, upper].T * 1.0 for upper, lower in self._pairs()]
 
         self._pose, self._free = rig.pose[self.bones], rig.free[self.bones]
-        standing, sockets = rig.standing[self.bones], rig.sockets()[self.bones]
-        self.units = norm(sockets[:, :3, 0])
-        offsets = np.where((depth > 1)[:, None, None], np.linalg.inv(standing)[self._parents] @ sockets, sockets)
+        standing, frames = rig.standing[self.bones], rig.channel_frames()[self.bones]
+        self.units = norm(frames[:, :3, 0])
+        offsets = np.where((depth > 1)[:, None, None], np.linalg.inv(standing)[self._parents] @ frames, frames)
         self._origins = offsets[:, :3, 3:]
         self._axes = offsets[:, :3, :3] @ rig.location_axes[self.bones]
         self._forms = np.einsum("bij,kjpq->bkipq", offsets[:, :3, :3], _ROTATION_FORM).reshape(-1, 9, 16)
@@ -69,7 +69,7 @@ class Kinematics:
         return np.concatenate(self._channels(unknowns), 1).transpose(2, 0, 1)
 
     def changes(self, unknowns: Floats) -> tuple[Floats, Callable[[Floats], Floats]]:
-        """The bones' matrices less the standing ones, and the function that takes a gradient of them back."""
+        """The bones' matrices less the standing ones, and their vector-Jacobian product as a function."""
         locations, quaternions, scales = self._channels(unknowns)
         count, _, frames = unknowns.shape
         lengths = np.sqrt(np.einsum("bqf,bqf->bf", quaternions, quaternions))[:, None]
@@ -84,29 +84,29 @@ class Kinematics:
             np.einsum("bjif,bkjf->bkif", above[-1][:, :3], local[level], out=world[level])
             world[level, 3] += above[-1][:, 3]
 
-        def back(slope: Floats) -> Floats:
-            slope = slope.copy()
+        def backward(adjoint: Floats) -> Floats:
+            adjoint = adjoint.copy()
             for (upper, lower), sums, parent in reversed(list(zip(self._pairs(), self._sums, above, strict=True))):
                 passed = np.empty_like(parent)
-                np.einsum("bkif,bkjf->bjif", slope[lower], local[lower], out=passed[:, :3])
-                passed[:, 3] = slope[lower, 3]
-                slope[upper] += (sums @ passed.reshape(len(passed), -1)).reshape(-1, 4, 3, frames)
-                slope[lower] = np.einsum("bjif,bkif->bkjf", parent[:, :3], slope[lower])
+                np.einsum("bkif,bkjf->bjif", adjoint[lower], local[lower], out=passed[:, :3])
+                passed[:, 3] = adjoint[lower, 3]
+                adjoint[upper] += (sums @ passed.reshape(len(passed), -1)).reshape(-1, 4, 3, frames)
+                adjoint[lower] = np.einsum("bjif,bkif->bkjf", parent[:, :3], adjoint[lower])
             gradient = np.empty_like(unknowns)
-            gradient[:, LOCATION] = np.swapaxes(self._axes, 1, 2) @ slope[:, 3]
-            gradient[:, SCALE] = np.einsum("bkif,bkif->bkf", slope[:, :3], local[:, :3])
-            by_turn = (slope[:, :3] * scales[:, :, None]).reshape(count, 9, frames)
-            by_product = (np.swapaxes(self._forms, 1, 2) @ by_turn).reshape(count, 4, 4, frames)
+            gradient[:, LOCATION] = np.swapaxes(self._axes, 1, 2) @ adjoint[:, 3]
+            gradient[:, SCALE] = np.einsum("bkif,bkif->bkf", adjoint[:, :3], local[:, :3])
+            by_rotation = (adjoint[:, :3] * scales[:, :, None]).reshape(count, 9, frames)
+            by_product = (np.swapaxes(self._forms, 1, 2) @ by_rotation).reshape(count, 4, 4, frames)
             along = gradient[:, SCALE].sum(1, keepdims=True) * quaternions
             gradient[:, ROTATION] = (np.einsum("bpqf,bqf->bpf", by_product, quaternions) - along) * (2 / lengths)
             if len(self._euler):
                 # A quaternion's derivative by half an Euler angle is the quaternion half a turn further on.
-                slopes = np.array([self._euler_quaternions(unknowns, extra) for extra in np.pi * np.eye(3)])
-                gradient[self._euler, 4:7] = np.einsum("abqf,bqf->baf", slopes, gradient[self._euler, ROTATION])
+                derivatives = np.array([self._euler_quaternions(unknowns, extra) for extra in np.pi * np.eye(3)])
+                gradient[self._euler, 4:7] = np.einsum("abqf,bqf->baf", derivatives, gradient[self._euler, ROTATION])
                 gradient[self._euler, 3] = 0
             return gradient
 
-        return world - self._standing, back
+        return world - self._standing, backward
 
     def _pairs(self) -> list[tuple[slice, slice]]:
         return list(zip(self._levels, self._levels[1:], strict=False))
@@ -118,6 +118,6 @@ class Kinematics:
             quaternions[self._euler] = self._euler_quaternions(unknowns)
         return pose[:, LOCATION] + unknowns[:, LOCATION], quaternions, pose[:, SCALE] * np.exp(unknowns[:, SCALE])
 
-    def _euler_quaternions(self, unknowns: Floats, extra: Floats = 0) -> Floats:
+    def _euler_quaternions(self, unknowns: Floats, extra: Floats | float = 0) -> Floats:
         angles = self._angles + 2 * np.swapaxes(unknowns[self._euler, 4:7], 1, 2) + extra
         return np.swapaxes(euler_quaternions(angles, self._euler_axes), 1, 2)

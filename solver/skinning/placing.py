@@ -21,17 +21,18 @@ from ..transfer.ratios import LocalMaps
 from ..wrap.correspondence import Correspondence
 from .armature import ArmatureState, lineage
 from .channels import LOCATION
-from .influence_limit import thinned
+from .influence_limit import limit_influences
 from .posing import Poser, PoseSettings, useful_bones
 from .reweighting import INFLUENCES, led_by, merged, nearest_kept
 from .skeleton import JAW, Skeleton
-from .skin import Skin, posed_shapes
+from .skin import Skin, posed_shapes, totals
 
-# Joints within this share of an eyeball's radius from its centre are meant to be at the centre.
+# Joints within this fraction of an eyeball's radius from its centre are meant to be at the centre.
 _AT_CENTRE = 0.3
-# A lining follows the lips or lids up to the second distance from their edges, and only bone beyond the first.
+# Distances from the edges of lips and lids: a lining has their weights up to the second, and none beyond the first.
 _MOUTH_LINING, _SOCKET_LINING = (22.0, 6.0), (7.0, 1.0)
-_FAINTEST = 4e-3
+_SMALLEST_WEIGHT = 4e-3
+_TONGUE_NEIGHBOURS = 6
 
 
 def upper_face(face: Face) -> Ints:
@@ -47,7 +48,7 @@ def key_bones(face: Face, skeleton: Skeleton) -> dict[str, int]:
     teeth = face.rows(Part.LOWER_TEETH)
     loads = {JAW: teeth if len(teeth) else chin, **{name: face.rows(part) for name, part in EYEBALLS.items()}}
     for name, rows in loads.items():
-        own = np.asarray(skeleton.weights[rows].sum(0)).ravel()
+        own = totals(skeleton.weights[rows].T)
         carriers = np.flatnonzero(own @ below > 0.6 * len(rows))
         if len(rows) and carriers.any():
             found[name] = int(carriers[-1])
@@ -61,29 +62,26 @@ def placed_skeleton(
     keys = key_bones(match.source, skeleton)
     heads, tails, sizes = _joints(match, skeleton, keys)
     before, along = unit(skeleton.tails - skeleton.heads), unit(tails - heads)
-    # The roll turns with the bone by the shortest way, so a pose means on the head what it means on the reference.
-    z_axes = skeleton.z_axes - (dot(skeleton.z_axes, along) / (1 + dot(before, along) + TINY))[:, None] * (
-        before + along
-    )
+    # The roll follows the bone's minimal rotation, so a pose means on the head what it means on the reference.
+    lean = dot(skeleton.z_axes, along) / (1 + dot(before, along) + TINY)
+    z_axes = skeleton.z_axes - lean[:, None] * (before + along)
     placed = Skeleton(skeleton.names, skeleton.parents, heads, tails, z_axes, _weights(match, skeleton, keys))
     examples = _expression_poses(match.source, skeleton, shapes)
     examples[..., LOCATION] *= sizes[:, None]
-    skin, on_jaw = (
-        Skin(ArmatureState.at_rest(placed), match.target.vertices, placed.weights),
-        led_by(skeleton.parents, keys.values()),
-    )
+    skin = Skin(ArmatureState.at_rest(placed), match.target.vertices, placed.weights)
+    on_jaw = led_by(skeleton.parents, keys.values())
     scaling = np.ones((len(sizes), 4, 4))
     scaling[:, :3, 3] = sizes[:, None]
     return replace(
         placed,
-        weights=thinned(skin, match.target.triangles, examples, influences, on_jaw),
+        weights=limit_influences(skin, match.target.triangles, examples, influences, on_jaw),
         poses={name: pose * scaling for name, pose in skeleton.poses.items()},
     )
 
 
 def _expression_poses(face: Face, skeleton: Skeleton, shapes: Shapes) -> Floats:
     """How a reference's bones make its keys, with the head held still."""
-    skin = Skin(ArmatureState.at_rest(skeleton).holding(skeleton.parents < 0), face.vertices, skeleton.weights)
+    skin = Skin(ArmatureState.at_rest(skeleton).locking(skeleton.parents < 0), face.vertices, skeleton.weights)
     if not shapes.names or not useful_bones(skin).any():
         return skin.rig.pose[None].copy()
     goal, settings = skin.goal(shapes.rows, shapes.deltas), PoseSettings(iterations=10)
@@ -112,9 +110,9 @@ def on_head(anatomy: Anatomy, skeleton: Skeleton) -> Skeleton:
 def only_bones(skeleton: Skeleton, kept: Bools) -> Skeleton:
     """Without the other bones, whose weights and children go to the nearest kept bone above them."""
     rows, places = np.flatnonzero(kept), np.r_[(np.cumsum(kept) - 1)[nearest_kept(skeleton.parents, kept)], -1]
-    ends = (values[rows] for values in (skeleton.heads, skeleton.tails, skeleton.z_axes))
-    names = tuple(skeleton.names[row] for row in rows)
-    return Skeleton(names, places[skeleton.parents[rows]], *ends, merged(skeleton.weights, places[:-1], len(rows)))  # type: ignore[call-arg]
+    heads, tails, z_axes = (values[rows] for values in (skeleton.heads, skeleton.tails, skeleton.z_axes))
+    names, weights = tuple(skeleton.names[row] for row in rows), merged(skeleton.weights, places[:-1], len(rows))
+    return Skeleton(names, places[skeleton.parents[rows]], heads, tails, z_axes, weights)
 
 
 def wanted_bones(skeleton: Skeleton, keys: dict[str, int], which: str) -> Bools:
@@ -131,18 +129,18 @@ def _joints(match: Correspondence, skeleton: Skeleton, keys: dict[str, int]) -> 
     """Heads, tails, and how much larger the head is than the reference around each bone."""
     source, target, count = match.source, match.target, len(skeleton.names)
     joints, rows = np.r_[skeleton.heads, skeleton.tails], np.flatnonzero(~source.lining)
-    # The deeper a joint lies, the more skin has a say, so one in the middle of the head stays between its sides.
+    # The kernel widens with a joint's depth under the skin, so one in the middle of the head stays between its sides.
     distances = cdist(joints, source.vertices[rows])
     nearest = distances.min(1, keepdims=True)
-    shares = np.exp(-(((distances - nearest) / (0.3 * nearest + 0.7)) ** 2)) * source.skin.areas[rows]
-    shares /= shares.sum(1, keepdims=True)
+    kernel = np.exp(-(((distances - nearest) / (0.3 * nearest + 0.7)) ** 2)) * source.skin.areas[rows]
+    kernel /= kernel.sum(1, keepdims=True)
     maps = LocalMaps(match).at(joints)
-    placed = shares @ match.wrapped[rows] + np.einsum("pij,pj->pi", maps, joints - shares @ source.vertices[rows])
+    placed = kernel @ match.wrapped[rows] + np.einsum("pij,pj->pi", maps, joints - kernel @ source.vertices[rows])
 
     tongue = _tongue_map(source, target)
     if tongue is not None:
-        on_tongue = np.asarray(skeleton.weights[source.rows(Part.TONGUE)].sum(0)).ravel()
-        own = np.tile(on_tongue > 0.8 * np.asarray(skeleton.weights.sum(0)).ravel(), 2)
+        on_tongue = totals(skeleton.weights[source.rows(Part.TONGUE)].T)
+        own = np.tile(on_tongue > 0.8 * totals(skeleton.weights.T), 2)
         inside = cdist(joints, joints[own]).min(1, initial=np.inf) < 0.1
         placed[inside] = joints[inside] * tongue[0] + tongue[1]
     for name in EYEBALLS:
@@ -150,16 +148,14 @@ def _joints(match: Correspondence, skeleton: Skeleton, keys: dict[str, int]) -> 
         if ours and theirs:
             central = norm(joints - ours.centre) < _AT_CENTRE * ours.radius
             central[keys.get(name, 0)] |= name in keys
-            pivoted = np.flatnonzero(central[:count])
-            placed[count + pivoted] = theirs.centre + (joints[count + pivoted] - joints[pivoted]) * target.width(
-                name
-            ) / source.width(name)
+            pivoted, size = np.flatnonzero(central[:count]), target.width(name) / source.width(name)
+            placed[count + pivoted] = theirs.centre + size * (joints[count + pivoted] - joints[pivoted])
             placed[central] = theirs.centre
     return placed[:count], placed[count:], np.cbrt(np.abs(np.linalg.det(maps[count:])))
 
 
 def _tongue_map(source: Face, target: Face) -> tuple[Floats, Floats] | None:
-    """Factors and shifts that take the box around one tongue to the box around the other."""
+    """The scale and translation that take one tongue's bounding box to the other's."""
     ours, theirs = (face.vertices[face.rows(Part.TONGUE)] for face in (source, target))
     if not len(ours) or not len(theirs):
         return None
@@ -179,35 +175,31 @@ def _weights(match: Correspondence, skeleton: Skeleton, keys: dict[str, int]) ->
     soft = np.where(face.lining, np.maximum(smoothstep(*_MOUTH_LINING, lips), smoothstep(*_SOCKET_LINING, lids)), 1)
     filled = harmonic_fill(face.skin.laplacian, ~face.lining, outside) * soft[:, None]
     weights = np.zeros((len(face.vertices), len(used)), np.float32)
-    weights[: face.skin_count] = _with_jaw_share(
-        filled, on_jaw, used == jaw, Interior(face).jaw_shares(outside @ on_jaw)
-    )
+    jaw_total = Interior(face).jaw_shares(outside @ on_jaw)
+    weights[: face.skin_count] = _with_jaw_total(filled, on_jaw, used == jaw, jaw_total)
 
     weights[face.rows(Part.UPPER_TEETH)] = 0
     weights[face.rows(Part.LOWER_TEETH, Part.TONGUE)] = used == jaw
     if tongue := _tongue_map(source, face):
         ours, rows = source.rows(Part.TONGUE), face.rows(Part.TONGUE)
-        gaps, nearest = cKDTree(source.vertices[ours] * tongue[0] + tongue[1]).query(
-            face.vertices[rows], [1, 2, 3, 4, 5, 6]
-        )
-        shares = 1 / (gaps**2 + 1)
-        weights[rows] = np.einsum(
-            "pk,pkb->pb", shares / shares.sum(1, keepdims=True), theirs[ours[nearest.clip(max=len(ours) - 1)]]
-        )
+        tree = cKDTree(source.vertices[ours] * tongue[0] + tongue[1])
+        gaps, nearest = tree.query(face.vertices[rows], _TONGUE_NEIGHBOURS)
+        kernel, around = 1 / (gaps**2 + 1), theirs[ours[nearest.clip(max=len(ours) - 1)]]
+        weights[rows] = np.einsum("pk,pkb->pb", kernel / kernel.sum(1, keepdims=True), around)
     for name, part in EYEBALLS.items():
         weights[face.rows(part)] = used == keys.get(name, 0)
     Followers(face).copy(weights)
 
     weights[:, 0] = 0
     weights[:, 0] = 1 - weights.sum(1)
-    weights *= weights > _FAINTEST
+    weights *= weights > _SMALLEST_WEIGHT
     return merged(sparse.csr_matrix(weights / weights.sum(1, keepdims=True), dtype=float), used, len(skeleton.names))
 
 
-def _with_jaw_share(weights: Floats, on_jaw: Bools, is_jaw: Bools, shares: Floats) -> Floats:
-    """The bones on each side of the bite keep their weights as far as that side's share allows."""
+def _with_jaw_total(weights: Floats, on_jaw: Bools, is_jaw: Bools, jaw_total: Floats) -> Floats:
+    """Weights whose sum over the bones `on_jaw` is `jaw_total`: either side is scaled down, or the jaw topped up."""
     if not on_jaw.any():
         return weights
     lower, upper = weights @ on_jaw + TINY, weights @ ~on_jaw + TINY
-    room = np.where(on_jaw, (shares / lower)[:, None], ((1 - shares) / upper)[:, None])
-    return weights * room.clip(0, 1) + (shares - lower).clip(0)[:, None] * is_jaw
+    room = np.where(on_jaw, (jaw_total / lower)[:, None], ((1 - jaw_total) / upper)[:, None])
+    return weights * room.clip(0, 1) + (jaw_total - lower).clip(0)[:, None] * is_jaw

@@ -1,7 +1,7 @@
-"""The poses that bring a skin closest to its goals.
+"""Inverse skinning: the poses that bring a skin closest to its goals.
 
-The cost is the squared distance of the vertices plus a weak pull of every channel towards the standing pose. All frames
-descend together, and share one Gauss-Newton matrix as their first guess of the curvature.
+The cost is the vertices' squared distance plus a weak regulariser, the pull of every channel towards the standing pose.
+L-BFGS solves all frames together, preconditioned by one Gauss-Newton matrix.
 """
 
 from dataclasses import dataclass, replace
@@ -14,26 +14,26 @@ from ..arrays import TINY, Bools, Floats, Ints
 from ..steps import Progress, Steps, finish, within
 from .channels import LOCATION, ROTATION, SCALE
 from .kinematics import Kinematics
-from .lbfgs import descend
+from .lbfgs import minimise
 from .skin import Goal, Skin
 
-# The pull, as a share of what it costs to move a bone's own vertices by as much.
+# The regulariser's weight, relative to the cost of moving a bone's own vertices by as much.
 PULL = 3e-3
-# How many times less readily scale gives way than rotation, and a bone without weights than one that has some.
+# Factors on that weight: for scale, and for helpers, which are bones without skin weights.
 _SCALE_STIFFNESS, _HELPER_STIFFNESS = 9.0, 10.0
-# The first guess of the curvature overstates the pull, which keeps early steps out of flat, curved valleys.
-_CAUTION = 3.0
+# The preconditioner overstates the regulariser, which keeps early steps short in ill-conditioned directions.
+_DAMPING = 3.0
 # Quaternions and logarithms of scale change by at most this in one step.
-_REACH = 0.3
-_PATIENCE = 2e-3
-_NUDGE = 1e-6
+_MAX_STEP = 0.3
+_TOLERANCE = 2e-3
+_DIFFERENCE_STEP = 1e-6
 _SHARED_ITERATIONS = 40
 
-# A frame is solved again on its own if free matrices would leave only this share of its squared error.
+# A frame is solved again on its own if affine bones would leave only this fraction of its squared error.
 _EXACT, _PROMISING = 1e-3, 0.25
 _FIRM_PULL, _FAINT_PULL, _FADE = 30.0, 1e-8, 0.2
-_FRESH_ITERATIONS = 10
-# Shares of the squared error: a weaker pull must bring it under the first, and all of them under the second.
+_ITERATIONS_PER_HESSIAN = 10
+# Fractions of the squared error: each weaker pull must bring it under the first, and all together under the second.
 _STALLED, _WORTHWHILE = 0.85, 0.5
 
 
@@ -55,9 +55,9 @@ class SolvedPoses(NamedTuple):
 def useful_bones(skin: Skin, helpers: bool = False) -> Bools:
     """The unlocked bones that move vertices. Without `helpers`, not those whose children can do it all themselves."""
     rig, weighted = skin.rig, skin.mass > 0
-    needy = weighted if helpers else weighted & ~rig.free[:, :2].all((1, 2))
-    reaches = needy.copy()
-    for bone in reversed(range(len(needy))):
+    restricted = weighted if helpers else weighted & ~rig.free[:, :2].all((1, 2))
+    reaches = restricted.copy()
+    for bone in reversed(range(len(restricted))):
         if (parent := rig.parents[bone]) >= 0 and (helpers or not weighted[parent]):
             reaches[parent] |= reaches[bone]
     return rig.free.any((1, 2)) & (weighted | reaches)
@@ -71,13 +71,13 @@ def keyed_axes(skin: Skin, settings: PoseSettings) -> Bools:
 
 
 def solve_poses(skin: Skin, goal: Goal, settings: PoseSettings, start: Floats | None = None) -> Steps[SolvedPoses]:
-    """A calm pose for every frame; then, for a frame that the skin could match far better, a closer one."""
+    """A regularised pose for every frame; then a closer one for each frame that the skin could match far better."""
     shared = min(settings.iterations, _SHARED_ITERATIONS)
     solved = yield from within(Poser(skin, goal, settings).solve(goal, start, iterations=shared), 0, 0.3)
-    hopeful = _least_squares(skin, goal) < (_PROMISING if settings.thorough else _EXACT) * solved.squares
-    hopeful &= (solved.squares > goal.count * settings.threshold**2) & (solved.iterations < settings.iterations)
-    marks = np.linspace(0.3, 1, hopeful.sum() + 1)
-    for frame, begun, ended in zip(np.flatnonzero(hopeful), marks, marks[1:], strict=False):
+    improvable = _affine_bound(skin, goal) < (_PROMISING if settings.thorough else _EXACT) * solved.squares
+    improvable &= (solved.squares > goal.count * settings.threshold**2) & (solved.iterations < settings.iterations)
+    marks = np.linspace(0.3, 1, improvable.sum() + 1)
+    for frame, begun, ended in zip(np.flatnonzero(improvable), marks, marks[1:], strict=False):
         settled = solved.unknowns[..., [frame]] if solved.iterations[frame] < shared else None
         left = settings.iterations - solved.iterations[frame]
         closer = yield from within(_polish(skin, goal.frames([frame]), settings, settled, left), begun, ended)
@@ -89,14 +89,14 @@ def solve_poses(skin: Skin, goal: Goal, settings: PoseSettings, start: Floats | 
 
 
 def _polish(skin: Skin, goal: Goal, settings: PoseSettings, start: Floats | None, limit: int) -> Steps[SolvedPoses]:
-    """Levenberg-Marquardt: the pull is towards the last pose and fades, and the curvature is taken afresh.
+    """Levenberg-Marquardt: the pull is towards the last pose and decays, and the Hessian is recomputed each round.
 
-    With no `start` it begins firmly, because a bone that has far to turn would otherwise shrink instead.
+    With no `start` the damping begins high, because a bone that has far to rotate would otherwise shrink instead.
     """
     pull, taken, before = _FIRM_PULL if start is None else PULL * _FADE, 0, np.inf
     while True:
         poser = Poser(skin, goal, settings, pull, helpers=True, around=start)
-        solved = finish(poser.solve(goal, start, start, min(limit - taken, _FRESH_ITERATIONS)))
+        solved = finish(poser.solve(goal, start, start, min(limit - taken, _ITERATIONS_PER_HESSIAN)))
         start, taken, squares = solved.unknowns, taken + solved.iterations[0], solved.squares[0]
         stalled = pull < PULL and squares >= _STALLED * before
         if stalled or taken >= limit or squares <= goal.count * settings.threshold**2:
@@ -105,8 +105,8 @@ def _polish(skin: Skin, goal: Goal, settings: PoseSettings, start: Floats | None
         yield Progress("Refining poses", taken / limit)
 
 
-def _least_squares(skin: Skin, goal: Goal) -> Floats:
-    """The error of each frame if every bone could take any matrix: no pose does better."""
+def _affine_bound(skin: Skin, goal: Goal) -> Floats:
+    """The error of each frame if every bone could take any affine matrix: a lower bound for any pose."""
     goal = goal.bones(np.flatnonzero(skin.mass > 0))
     moments = goal.moments.reshape(len(goal.gram), -1)
     gram = goal.gram + np.diag(_FAINT_PULL * goal.gram.diagonal() + TINY)
@@ -126,29 +126,29 @@ class Poser:
         helpers: bool = False,
         around: Floats | None = None,
     ) -> None:
-        self._rig = replace(skin.rig, free=keyed_axes(skin, settings)).holding(~useful_bones(skin, helpers))
+        self._rig = replace(skin.rig, free=keyed_axes(skin, settings)).locking(~useful_bones(skin, helpers))
         self._settings = settings
-        self._chain = chain = Kinematics(self._rig, skin.mass > 0)
+        self._kinematics = kinematics = Kinematics(self._rig, skin.mass > 0)
 
-        mass = skin.mass[chain.bones]
-        typical, radius = np.median(mass[mass > 0]), np.median(skin.radius[chain.bones][mass > 0])
-        radius = radius or np.ptp(skin.vertices, axis=0).max() or chain.units.mean()
+        mass = skin.mass[kinematics.bones]
+        typical, radius = np.median(mass[mass > 0]), np.median(skin.radius[kinematics.bones][mass > 0])
+        radius = radius or np.ptp(skin.vertices, axis=0).max() or kinematics.units.mean()
         # How far a unit of each unknown moves a typical bone's vertices.
         lengths = np.full((len(mass), 10), radius)
-        lengths[:, LOCATION] = chain.units[:, None]
+        lengths[:, LOCATION] = kinematics.units[:, None]
         lengths[:, ROTATION] *= 2
         lengths[:, SCALE] *= np.sqrt(_SCALE_STIFFNESS)
         stiffness = pull * np.where(mass > 0, (mass + typical) / 2, _HELPER_STIFFNESS * typical)
         self._stiffness = (stiffness[:, None] * lengths**2).reshape(-1, 1)
-        self._reach = np.tile([np.inf] * 3 + [_REACH] * 7, len(mass))
+        self._max_step = np.tile([np.inf] * 3 + [_MAX_STEP] * 7, len(mass))
 
-        directions = chain.directions(settings.scale == "UNIFORM") * (radius / lengths).reshape(-1, 1)
-        centre = np.zeros((len(mass), 10, 1)) if around is None else around[chain.bones]
-        nudged = centre + _NUDGE * directions.reshape(len(mass), 10, -1)
-        jacobian = (chain.changes(nudged)[0] - chain.changes(centre)[0]) / _NUDGE
-        pulled, basis = goal.bones(chain.bones).pulled(jacobian), sparse.csr_matrix(directions)
-        hessian = jacobian.reshape(12 * len(mass), -1).T @ pulled.reshape(12 * len(mass), -1)
-        hessian += (1 if helpers else _CAUTION) * basis.T @ (self._stiffness * directions)
+        directions = kinematics.directions(settings.scale == "UNIFORM") * (radius / lengths).reshape(-1, 1)
+        centre = np.zeros((len(mass), 10, 1)) if around is None else around[kinematics.bones]
+        nudged = centre + _DIFFERENCE_STEP * directions.reshape(len(mass), 10, -1)
+        jacobian = (kinematics.changes(nudged)[0] - kinematics.changes(centre)[0]) / _DIFFERENCE_STEP
+        product, basis = goal.bones(kinematics.bones).times_gram(jacobian), sparse.csr_matrix(directions)
+        hessian = jacobian.reshape(12 * len(mass), -1).T @ product.reshape(12 * len(mass), -1)
+        hessian += (1 if helpers else _DAMPING) * basis.T @ (self._stiffness * directions)
         self._inverse = basis @ (basis @ np.linalg.inv(hessian)).T / 2
 
     def solve(
@@ -157,32 +157,33 @@ class Poser:
         start: Floats | None = None,
         towards: Floats | None = None,
         iterations: int | None = None,
-        patience: float = _PATIENCE,
+        tolerance: float = _TOLERANCE,
     ) -> Steps[SolvedPoses]:
-        """`start`, and `towards` which the pull acts, are unknowns of an earlier solve; both default to standing."""
-        bones, frames = self._chain.bones, len(goal.squares)
-        goal, enough = goal.bones(bones), goal.count * self._settings.threshold**2
+        """`start` and `towards`, the pull's target, are unknowns of an earlier solve; both default to standing."""
+        bones, frames = self._kinematics.bones, len(goal.squares)
+        goal, threshold = goal.bones(bones), goal.count * self._settings.threshold**2
         begin, anchor = (
             np.zeros((10 * len(bones), frames)) if given is None else given[bones].reshape(-1, frames)
             for given in (start, towards)
         )
 
-        def objective(points: Floats, live: Ints) -> tuple[Floats, Floats, Bools]:
-            squares, gradient = self._squares(goal.frames(live), points)
-            away = points - anchor[:, live]
+        def objective(points: Floats, active: Ints) -> tuple[Floats, Floats, Bools]:
+            squares, gradient = self._squares(goal.frames(active), points)
+            away = points - anchor[:, active]
             pull = self._stiffness * away
-            return squares + np.einsum("if,if->f", pull, away), 2 * (gradient + pull), squares <= enough
+            return squares + np.einsum("if,if->f", pull, away), 2 * (gradient + pull), squares <= threshold
 
         limit = self._settings.iterations if iterations is None else iterations
-        points, taken = yield from descend(objective, begin, self._inverse, self._reach, limit, patience)
+        points, taken = yield from minimise(objective, begin, self._inverse, self._max_step, limit, tolerance)
         unknowns = np.zeros((len(self._rig.names), 10, frames))
         unknowns[bones] = points.reshape(-1, 10, frames)
         poses = np.tile(self._rig.pose, (frames, 1, 1))
-        poses[:, bones] = self._chain.poses(unknowns[bones])
+        poses[:, bones] = self._kinematics.poses(unknowns[bones])
         return SolvedPoses(unknowns, poses, self._squares(goal, points)[0].clip(0), taken)
 
     def _squares(self, goal: Goal, points: Floats) -> tuple[Floats, Floats]:
         """The error of each frame, and half its gradient."""
-        change, back = self._chain.changes(points.reshape(-1, 10, points.shape[1]))
-        slope = goal.pulled(change) - goal.moments
-        return goal.squares + np.einsum("bkif,bkif->f", change, slope - goal.moments), back(slope).reshape(points.shape)
+        change, backward = self._kinematics.changes(points.reshape(-1, 10, points.shape[1]))
+        residual = goal.times_gram(change) - goal.moments
+        squares = goal.squares + np.einsum("bkif,bkif->f", change, residual - goal.moments)
+        return squares, backward(residual).reshape(points.shape)

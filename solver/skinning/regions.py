@@ -9,8 +9,8 @@ from ..geometry.mesh import pieces
 from ..geometry.rigid import best_rigid
 
 FREE, ANCHOR = -1, 0
-# A piece is rigid if a rigid motion misses it by less than this share of its travel.
-_RIGID = 0.015
+# A piece is rigid if a rigid motion fits it to within this fraction of its displacement.
+_RIGID_TOLERANCE = 0.015
 _SMALLEST_PIECE, _PIECES_TRIED = 12, 40
 _CLUSTER_ROUNDS = 12
 _AXES_TRIED = 160
@@ -33,16 +33,16 @@ def rigid_parts(vertices: Floats, triangles: Ints, offsets: Floats, most: int) -
         if len(pivots) == most or sizes[piece] < _SMALLEST_PIECE or (labels[rows] > ANCHOR).any():
             continue
         rows = rows[:: len(rows) // 200 + 1]
-        turns, shifts = best_rigid(vertices[rows], vertices[rows] + offsets[rows].transpose(2, 0, 1))
-        motion = np.dstack([turns - np.eye(3), shifts]).transpose(2, 1, 0).reshape(4, -1)
+        rotations, shifts = best_rigid(vertices[rows], vertices[rows] + offsets[rows].transpose(2, 0, 1))
+        motion = np.dstack([rotations - np.eye(3), shifts]).transpose(2, 1, 0).reshape(4, -1)
 
-        tolerance = _RIGID * norm(flat[rows]).mean()
+        tolerance = _RIGID_TOLERANCE * norm(flat[rows]).mean()
         if norm(points[rows] @ motion - flat[rows]).mean() < tolerance:
-            misses = norm(points @ motion.astype(np.float32) - flat)
-            riding = np.bincount(piece_of, (misses - tolerance) * (labels == FREE), len(sizes)) < 0
+            residuals = norm(points @ motion.astype(np.float32) - flat)
+            riding = np.bincount(piece_of, (residuals - tolerance) * (labels == FREE), len(sizes)) < 0
             riding[piece] = True
             labels[riding[piece_of]] = len(pivots) + 1
-            # The point that moves least, or of a hinge's line the point nearest to the piece.
+            # The pivot is the point that moves least; on a hinge's axis, the one nearest to the piece.
             middle, spread = vertices[rows].mean(0), motion[:3] @ motion[:3].T
             stiff = spread + (1e-3 * np.trace(spread) + 1e-4) * np.eye(3)
             pivots.append(centre + middle - np.linalg.solve(stiff, motion[:3] @ (middle @ motion[:3] + motion[3])))
@@ -50,36 +50,36 @@ def rigid_parts(vertices: Floats, triangles: Ints, offsets: Floats, most: int) -
 
 
 def clusters(vertices: Floats, offsets: Floats, masses: Floats, count: int) -> Ints:
-    """K-means on place and motion (n, d), with more and smaller clusters where there is more motion."""
+    """K-means on position and motion (n, d), from farthest-point seeds that crowd where there is more motion."""
     travel = norm(offsets)
     modes = np.linalg.eigh(offsets.T @ offsets)[1][:, -10:]
-    features, pulls = np.c_[vertices, 0.5 * offsets @ modes / np.average(travel, weights=masses)], masses * travel
-    centres: Floats = [features[pulls.argmax()]]
+    features, weights = np.c_[vertices, 0.5 * offsets @ modes / np.average(travel, weights=masses)], masses * travel
+    centres = features[[weights.argmax()]]
     gaps = np.full(len(features), np.inf)
     while len(centres) < count:
         gaps = np.minimum(gaps, norm(features - centres[-1]))
-        centres.append(features[(gaps * travel**0.25).argmax()])
+        centres = np.vstack([centres, features[(gaps * travel**0.25).argmax()]])
     for _ in range(_CLUSTER_ROUNDS):
         labels = cdist(features, centres).argmin(1)
-        members = (labels == np.arange(count)[:, None]) * pulls
+        members = (labels == np.arange(count)[:, None]) * weights
         totals = members.sum(1, keepdims=True)
         centres = np.where(totals > 0, members @ features / (totals + TINY), centres)
     return labels
 
 
-def stretch_axes(linear: Floats, spreads: Floats) -> Floats:
-    """For each bone, the axes (bones, 3, 3) along which scaling best stands in for its maps (bones, keys, 3, 3).
+def stretch_axes(linear: Floats, covariances: Floats) -> Floats:
+    """For each bone, the axes (bones, 3, 3) along which scaling best approximates its maps (bones, keys, 3, 3).
 
-    A bone cannot shear. But skin is a sheet, and three axes that all lean out of it can stretch it in any direction.
-    `spreads` (bones, 3, 3) are the covariances of the bones' vertices.
+    A bone cannot shear. But skin is thin, and scaling along three axes oblique to it gives any in-plane strain.
+    `covariances` (bones, 3, 3) are those of the bones' vertices.
     """
     strains = (np.swapaxes(linear, -1, -2) @ linear - np.eye(3)) / 2
     tried = Rotation.random(_AXES_TRIED, np.random.default_rng(0)).as_matrix()
-    turns = np.broadcast_to(np.cross(np.eye(3)[:, None], np.eye(3)), (len(tried), 3, 3, 3))
-    allowed = np.concatenate([np.einsum("tik,tjk->tkij", tried, tried), turns], axis=1)
+    skews = np.broadcast_to(np.cross(np.eye(3)[:, None], np.eye(3)), (len(tried), 3, 3, 3))
+    allowed = np.concatenate([np.einsum("tik,tjk->tkij", tried, tried), skews], axis=1)
     best = []
-    for strain, spread in zip(strains, spreads, strict=True):
-        root = np.linalg.cholesky(spread + (0.02 * np.trace(spread) + TINY) * np.eye(3))
+    for strain, covariance in zip(strains, covariances, strict=True):
+        root = np.linalg.cholesky(covariance + (0.02 * np.trace(covariance) + TINY) * np.eye(3))
         basis = np.linalg.qr((allowed @ root).reshape(-1, 6, 9).transpose(0, 2, 1))[0]
         reached = ((strain @ root).reshape(-1, 9) @ basis).reshape(len(tried), -1)
         best.append(tried[dot(reached, reached).argmax()])

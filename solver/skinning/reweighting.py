@@ -5,23 +5,20 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from ..arrays import TINY, Bools, Floats, Ints, ramps
+from ..arrays import TINY, Bools, Ints, ramps
 from .armature import lineage
+from .skin import totals
 
 INFLUENCES = 4
-# The head bone is the last one down the hierarchy that carries this share of the face, with the bones below it.
-_HEAD_SHARE = 0.8
+# The head bone is the last one down the hierarchy that carries this fraction of the face, with its descendants.
+_HEAD_FRACTION = 0.8
 _MINOR_SIDE = 0.01
-
-
-def totals(weights: sparse.spmatrix) -> Floats:
-    return weights @ np.ones(weights.shape[1])
 
 
 def limited(weights: sparse.csr_matrix, slots: Ints | int, on_jaw: Bools) -> sparse.csr_matrix:
     """At most `slots` bones for each vertex, with the same total for the bones `on_jaw` and for the others.
 
-    The strongest dropped weight is taken off those that stay, so a bone fades out where a plain cut would leave a step.
+    The largest dropped weight is subtracted from the rest, so a bone fades out where truncation would leave a step.
     """
     weights = weights.tocsr(copy=True)
     weights.eliminate_zeros()
@@ -34,10 +31,10 @@ def limited(weights: sparse.csr_matrix, slots: Ints | int, on_jaw: Bools) -> spa
     kept = np.empty(len(rows), bool)
     kept[np.lexsort((-values, ~leads, rows))] = ramps(counts) < np.broadcast_to(slots, counts.shape)[rows]
     np.maximum.at(cut, rows[~kept], values[~kept])
-    eased = np.maximum(values - cut[rows], 1e-3 * values) * kept
+    reduced = np.maximum(values - cut[rows], 1e-3 * values) * kept
     for groups in (sides, rows):
-        eased *= np.bincount(groups, values)[groups] / (np.bincount(groups, eased)[groups] + TINY**2)
-    weights.data = eased
+        reduced *= np.bincount(groups, values)[groups] / (np.bincount(groups, reduced)[groups] + TINY**2)
+    weights.data = reduced
     weights.eliminate_zeros()
     return weights
 
@@ -56,14 +53,14 @@ def nearest_kept(parents: Ints, kept: Bools) -> Ints:
     return found[:-1]
 
 
-def led_by(parents: Ints, leaders: Iterable[int]) -> Bools:
-    """The bones that are one of these, or lie below one."""
-    return lineage(parents)[:, list(leaders)].any(1)
+def led_by(parents: Ints, roots: Iterable[int]) -> Bools:
+    """These bones and their descendants."""
+    return lineage(parents)[:, list(roots)].any(1)
 
 
 def head_bone(parents: Ints, face_weights: sparse.csr_matrix) -> int | None:
-    """`face_weights` are those of vertices that are known to be on the face."""
+    """The deepest bone that carries most of `face_weights`, the weights of vertices known to be on the face."""
     below = lineage(parents)
     carried = below.T @ totals(face_weights.T)
-    holders = np.flatnonzero(carried > _HEAD_SHARE * face_weights.sum())
+    holders = np.flatnonzero(carried > _HEAD_FRACTION * face_weights.sum())
     return int(holders[below[holders].sum(1).argmax()]) if len(holders) else None

@@ -1,7 +1,8 @@
-"""Bring solved poses in line with the mesh as Blender evaluates it.
+"""Defect correction: bring solved poses in line with the mesh as Blender evaluates it.
 
 The solver knows linear skinning and plain inheritance. Whatever else a rig does (preserved volume, bendy bones,
-constraints, bones that do not inherit) shows as a difference between the two meshes, which is taken off the target.
+constraints, bones that do not inherit) shows as a difference between the two meshes, which is subtracted from the
+target before solving again.
 """
 
 from collections.abc import Callable
@@ -14,8 +15,8 @@ from ..steps import finish
 from .posing import PoseSettings, SolvedPoses, solve_poses
 from .skin import Goal, Skin, rms
 
-_ROUNDS, _MISSES = 24, 5
-# A difference below this share of the error cannot matter, and a round must leave less than that share of it.
+_ROUNDS, _STALLS = 24, 5
+# Fractions of the error: a difference below the first is ignored; a round that leaves more than the second stalled.
 _NEGLIGIBLE, _PROGRESS = 0.1, 0.97
 # Blender computes in single precision.
 _ROUNDING = 1e-6
@@ -44,26 +45,26 @@ def settle(
     settings: PoseSettings,
 ) -> Settled:
     """`wanted(frame)` and `evaluated(pose)` are offsets (n, 3) from standing. Each frame keeps its best pose."""
-    count, everyone = len(goal.squares), np.arange(len(skin.vertices))
+    count, all_rows = len(goal.squares), np.arange(len(skin.vertices))
     goals = [goal.frames([frame]) for frame in range(count)]
-    befores, unknowns, misses = np.sqrt(goal.squares / goal.count), solved.unknowns.copy(), np.zeros(count, int)
+    befores, unknowns, stalls = np.sqrt(goal.squares / goal.count), solved.unknowns.copy(), np.zeros(count, int)
     best = [Outcome(solved.poses[f], int(solved.iterations[f]), befores[f], np.inf, np.inf) for f in range(count)]
     rounding = max(settings.threshold, _ROUNDING * np.abs(skin.vertices).max())
-    live, aims = list(range(count)), list(goals)
+    active, aims = list(range(count)), list(goals)
     for left in reversed(range(_ROUNDS)):
         again = {}
-        for place, frame in enumerate(live):
+        for place, frame in enumerate(active):
             pose, target = solved.poses[place], wanted(frame)
             shown = evaluated(pose)
             error, difference = rms(shown - target), shown - skin.offsets(pose[None])[0]
-            misses[frame] += error > _PROGRESS * best[frame].after
+            stalls[frame] += error > _PROGRESS * best[frame].after
             if error < best[frame].after:
                 best[frame] = best[frame]._replace(pose=pose, after=error, worst=norm(shown - target).max())
                 goals[frame], unknowns[..., frame] = aims[place], solved.unknowns[..., place]
-            if error > rounding and rms(difference) > max(_NEGLIGIBLE * error, rounding) and misses[frame] < _MISSES:
-                again[place] = skin.goal(everyone, (target - difference)[None])
+            if error > rounding and rms(difference) > max(_NEGLIGIBLE * error, rounding) and stalls[frame] < _STALLS:
+                again[place] = skin.goal(all_rows, (target - difference)[None])
         if not again or not left:
             break
-        live, aims = [live[place] for place in again], list(again.values())
+        active, aims = [active[place] for place in again], list(again.values())
         solved = finish(solve_poses(skin, Goal.joined(aims), settings, solved.unknowns[..., list(again)]))
     return Settled(best, unknowns, Goal.joined(goals))

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arrays import Floats, Ints, transformed, unit
+from ..geometry.rigid import affine
 
 JAW = "jaw"
 
@@ -33,9 +34,7 @@ class Skeleton:
         """Each bone's own frame (bones, 4, 4): the origin at its head, Y towards its tail."""
         y = unit(self.tails - self.heads)
         x = unit(np.cross(y, self.z_axes))
-        matrices = np.tile(np.eye(4), (len(self.names), 1, 1))
-        matrices[:, :3] = np.stack([x, y, np.cross(x, y), self.heads], -1)
-        return matrices
+        return affine(np.stack([x, y, np.cross(x, y)], -1), self.heads)
 
     def transformed(self, similarity: Floats) -> "Skeleton":
         """The same skeleton in another frame, given by a 4 x 4 matrix that moves, turns and scales evenly."""
@@ -45,7 +44,7 @@ class Skeleton:
             tails=transformed(similarity, self.tails),
             z_axes=unit(self.z_axes @ similarity[:3, :3].T),
         )
-        change = np.linalg.inv(moved.rest_matrices()) @ similarity @ self.rest_matrices()
+        change: Floats = np.linalg.inv(moved.rest_matrices()) @ similarity @ self.rest_matrices()
         back = np.linalg.inv(change)
         return replace(
             moved,

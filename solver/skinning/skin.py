@@ -35,7 +35,7 @@ class Goal:
         moments, squares = ([getattr(goal, part) for goal in goals] for part in ("moments", "squares"))
         return replace(goals[0], moments=np.concatenate(moments, -1), squares=np.concatenate(squares))
 
-    def frames(self, chosen: Ints | slice) -> "Goal":
+    def frames(self, chosen: Ints | list[int]) -> "Goal":
         return replace(self, moments=self.moments[..., chosen], squares=self.squares[chosen])
 
     def bones(self, chosen: Ints) -> "Goal":
@@ -43,8 +43,8 @@ class Goal:
         rows = np.arange(len(self.gram)).reshape(len(self.moments), -1)[chosen].ravel()
         return replace(self, gram=self.gram[np.ix_(rows, rows)], moments=self.moments[chosen])
 
-    def pulled(self, change: Floats) -> Floats:
-        """`gram d`"""
+    def times_gram(self, change: Floats) -> Floats:
+        """`gram d`, in the shape of d."""
         return (self.gram @ change.reshape(len(self.gram), -1)).reshape(change.shape)
 
 
@@ -79,7 +79,7 @@ class Skin:
         return (self.design @ change.reshape(len(self.gram), -1)).reshape(-1, len(poses), 3).transpose(1, 0, 2)
 
     def linear_maps(self, matrices: Floats, rows: Ints) -> Floats:
-        """What bones with the frames (bones, 4, 4) do to a small offset at each of these vertices, (rows, 3, 3)."""
+        """The linear part (rows, 3, 3) of the skinning at these vertices, for bones with the frames (bones, 4, 4)."""
         change = (matrices @ np.linalg.inv(self.rig.rest))[:, :3, :3] - np.eye(3)
         return np.eye(3) + (self.weights[rows] @ change.reshape(-1, 9)).reshape(-1, 3, 3)
 
@@ -95,10 +95,15 @@ def rms(offsets: Floats) -> float:
     return float(np.sqrt(dot(offsets, offsets).mean()))
 
 
+def totals(weights: sparse.spmatrix) -> Floats:
+    """The sum of each row."""
+    return weights @ np.ones(weights.shape[1])
+
+
 def normalised(weights: sparse.csr_matrix) -> sparse.csr_matrix:
-    """Rows add up to 1, except those too faint for Blender to act on, which are emptied."""
-    totals = np.asarray(weights.sum(1)).ravel()
-    scaled = (sparse.diags((totals > 1e-4) / np.maximum(totals, TINY)) @ weights).tocsr()
+    """Rows add up to 1, except those too small for Blender to act on, which are emptied."""
+    sums = totals(weights)
+    scaled = (sparse.diags((sums > 1e-4) / np.maximum(sums, TINY)) @ weights).tocsr()
     scaled.eliminate_zeros()
     return scaled
 

@@ -11,17 +11,20 @@ from .skin import normalised
 
 # Keeps the system solvable where two bones move a vertex alike.
 _RIDGE = 1e-6
-# What shows in the shading is not a miss, but missing by more than the neighbours do. So for a few rounds each vertex
-# aims at its target plus this share of its neighbours' miss.
+# Shading shows the residual's variation and not its size. So for a few rounds each vertex aims at its target plus this
+# fraction of its neighbours' mean residual.
 SMOOTHNESS, SMOOTHING_ROUNDS = 0.95, 6
 
 
 @dataclass(frozen=True)
-class Shares:
+class Influences:
     """Each vertex's bones and their weights, both (influences, n). No vertex lists a bone twice."""
 
     bones: Ints
     weights: Floats
+
+    def __getitem__(self, rows: Ints) -> "Influences":
+        return Influences(self.bones[:, rows], self.weights[:, rows])
 
     def matrix(self, bone_count: int) -> sparse.csr_matrix:
         slots, count = self.bones.shape
@@ -36,46 +39,48 @@ class Shares:
         return sparse.csr_matrix((values.ravel(), columns.ravel(), starts), (count, 4 * bone_count))
 
 
-def improved(shares: Shares, points: Floats, offsets: Floats, motions: Floats, tolls: Floats, swaps: int = 1) -> Shares:
-    """Better shares, on the simplex.
+def solve_weights(
+    influences: Influences, points: Floats, offsets: Floats, motions: Floats, penalties: Floats, swaps: int = 1
+) -> Influences:
+    """Weights on the simplex that fit better, by greedily exchanging bones.
 
     A bone b moves the vertex at `points[i]` (homogeneous) by `points[i] @ motions[b]`, and `offsets` (n, d) is wanted.
-    The cost is the squared miss plus sum(tolls[i, b] * weight^2). Each swap offers a vertex the bone that promises
-    most, and drops the one that it then misses least.
+    The cost is the squared residual plus sum(penalties[i, b] * weight^2). Each swap adds to a vertex the bone with the
+    largest predicted gain, and drops the one whose removal costs least.
     """
-    count, bone_count = tolls.shape
+    count, bone_count = penalties.shape
     flat, every = motions.reshape(4 * bone_count, -1), np.arange(count)
     products = flat @ flat.T
     pairs = products.reshape(bone_count, 4, bone_count, 4).transpose(0, 2, 1, 3).reshape(-1, 16)
     squares = (points[:, :, None] * points[:, None]).reshape(count, 16)
-    # On the simplex the cost is w' (predicted' predicted - reach - reach' + constant + diag(tolls)) w.
-    reach = _at_points((offsets @ flat.T.astype(offsets.dtype)), points)
+    # On the simplex the cost is w' (predicted' predicted - linear - linear' + constant + diag(penalties)) w.
+    linear = _at_points((offsets @ flat.T.astype(offsets.dtype)), points)
     constant = np.einsum("vd,vd->v", offsets, offsets, dtype=float)
-    alone = squares @ pairs[:: bone_count + 1].T + tolls - 2 * reach + constant[:, None]
+    single_costs = squares @ pairs[:: bone_count + 1].T + penalties - 2 * linear + constant[:, None]
 
     for _ in range(swaps):
-        bones, weights = shares.bones, shares.weights
-        crossed = _at_points(shares.design(points, bone_count) @ products, points) - reach
-        crossed += (constant - (weights * reach[every, bones]).sum(0))[:, None]
-        crossed[every, bones] += weights * tolls[every, bones]
-        cost = (weights * crossed[every, bones]).sum(0)
-        slope = (cost[:, None] - crossed).clip(0)
-        promise = slope**2 / (np.abs(alone - 2 * crossed + cost[:, None]) + TINY)
-        promise[every, bones] = -1
-        bones = np.vstack([bones, promise.argmax(1)])
+        bones, weights = influences.bones, influences.weights
+        gradient = _at_points(influences.design(points, bone_count) @ products, points) - linear
+        gradient += (constant - (weights * linear[every, bones]).sum(0))[:, None]
+        gradient[every, bones] += weights * penalties[every, bones]
+        cost = (weights * gradient[every, bones]).sum(0)
+        slope = (cost[:, None] - gradient).clip(0)
+        gain = slope**2 / (np.abs(single_costs - 2 * gradient + cost[:, None]) + TINY)
+        gain[every, bones] = -1
+        bones = np.vstack([bones, gain.argmax(1)])
 
-        gram, pulled = np.empty((len(bones), len(bones), count)), reach[every, bones]
+        gram, own_linear = np.empty((len(bones), len(bones), count)), linear[every, bones]
         for first, bone in enumerate(bones):
-            gram[first, first] = alone[every, bone]
+            gram[first, first] = single_costs[every, bone]
             for second in range(first):
                 overlap = np.einsum("vq,vq->v", pairs[bone * bone_count + bones[second]], squares)
-                gram[first, second] = gram[second, first] = overlap - pulled[first] - pulled[second] + constant
-        found, dropped = _without_one(gram)
+                gram[first, second] = gram[second, first] = overlap - own_linear[first] - own_linear[second] + constant
+        found, dropped = _solve_dropping_one(gram)
         found_cost = np.einsum("av,abv,bv->v", found, gram, found)
         found[dropped, every], bones[dropped, every] = found[-1], bones[-1]
         better = found_cost < cost
-        shares = Shares(np.where(better, bones[:-1], shares.bones), np.where(better, found[:-1], weights))
-    return shares
+        influences = Influences(np.where(better, bones[:-1], influences.bones), np.where(better, found[:-1], weights))
+    return influences
 
 
 def neighbour_means(vertices: Floats, triangles: Ints) -> sparse.csr_matrix:
@@ -87,28 +92,29 @@ def _at_points(values: Floats, points: Floats) -> Floats:
     return (values.reshape(len(points), -1, 4) @ points[:, :, None].astype(values.dtype))[..., 0]
 
 
-def _without_one(gram: Floats) -> tuple[Floats, Ints]:
+def _solve_dropping_one(gram: Floats) -> tuple[Floats, Ints]:
     """Weights (m, n) on the simplex that make w' gram w small, with at least one zero, and where that zero is."""
     size, _, count = gram.shape
     every, diagonal = np.arange(count), np.arange(size)
     inverse = gram / (np.abs(gram[diagonal, diagonal]).max(0) + TINY)
     inverse[diagonal, diagonal] += _RIDGE
-    for pivot in range(size):
+    for pivot in range(size):  # the sweep operator: far quicker than LAPACK on many tiny matrices
         column, scale = inverse[:, pivot].copy(), 1 / inverse[pivot, pivot]
         inverse -= column[:, None] * (column * scale)
         inverse[:, pivot] = inverse[pivot] = column * scale
         inverse[pivot, pivot] = -scale
     inverse = -inverse
 
-    weights, gone, rows, dropped = np.empty((size, count)), np.zeros((size, count), bool), every, None
+    weights, gone, rows, dropped = np.empty((size, count)), np.zeros((size, count), bool), every, []
     while len(rows):
         sums = inverse.sum(1)
         losses = np.where(gone, np.inf, sums * np.abs(sums) / (np.abs(inverse[diagonal, diagonal]) + TINY))
         worst, local = losses.argmin(0), np.arange(len(rows))
         column = inverse[:, worst, local]
         inverse -= column[:, None] * (column / column[worst, local])
-        gone[worst, local], dropped = True, worst if dropped is None else dropped
+        gone[worst, local] = True
+        dropped.append(worst)
         weights[:, rows] = np.where(gone, 0, inverse.sum(1))
         again = (weights[:, rows] < 0).any(0) & (gone.sum(0) < size - 1)
         rows, inverse, gone = rows[again], inverse[..., again], gone[:, again]
-    return weights / weights.sum(0), dropped
+    return weights / weights.sum(0), dropped[0]

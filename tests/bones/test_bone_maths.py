@@ -12,13 +12,13 @@ from scipy.optimize import nnls
 from facewright.formats.library.folders import average_reference
 from facewright.solver.skinning import channels
 from facewright.solver.skinning.armature import ArmatureState
-from facewright.solver.skinning.influence_limit import thinned
+from facewright.solver.skinning.influence_limit import limit_influences
 from facewright.solver.skinning.kinematics import Kinematics
 from facewright.solver.skinning.posing import PoseSettings, solve_poses
 from facewright.solver.skinning.reweighting import led_by, limited
 from facewright.solver.skinning.skeleton import Skeleton
 from facewright.solver.skinning.skin import Skin, posed_shapes, rms
-from facewright.solver.skinning.weights import Shares, improved
+from facewright.solver.skinning.weights import Influences, solve_weights
 from facewright.solver.steps import finish
 
 
@@ -31,17 +31,17 @@ def random_skeleton(random, count=6):
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_chain_agrees_with_plain_matrices_and_its_gradient_with_differences(seed):
+def test_kinematics_agrees_with_plain_matrices_and_its_gradient_with_differences(seed):
     random = np.random.default_rng(seed)
     rig = replace(ArmatureState.at_rest(random_skeleton(random)), eulers={2: ("ZXY", np.zeros(3))})
-    chain = Kinematics(rig, np.ones(6, bool))
+    kinematics = Kinematics(rig, np.ones(6, bool))
     unknowns, way = random.normal(0, 0.2, (2, 6, 10, 3))
-    change, back = chain.changes(unknowns)
+    change, back = kinematics.changes(unknowns)
     poses = np.empty((3, 6, 10))
-    poses[:, chain.bones] = chain.poses(unknowns)
-    assert np.allclose((rig.matrices(poses) - rig.standing)[:, chain.bones, :3], change.transpose(3, 0, 2, 1))
+    poses[:, kinematics.bones] = kinematics.poses(unknowns)
+    assert np.allclose((rig.matrices(poses) - rig.standing)[:, kinematics.bones, :3], change.transpose(3, 0, 2, 1))
     slope = random.normal(size=change.shape)
-    difference = (chain.changes(unknowns + 1e-6 * way)[0] - chain.changes(unknowns - 1e-6 * way)[0]) / 2e-6
+    difference = (kinematics.changes(unknowns + 1e-6 * way)[0] - kinematics.changes(unknowns - 1e-6 * way)[0]) / 2e-6
     assert (back(slope) * way).sum() == pytest.approx((slope * difference).sum(), rel=1e-6)
 
 
@@ -63,7 +63,7 @@ def test_a_skeleton_poses_alike_in_any_frame_and_after_storage():
     assert np.allclose(moved.base_pose, moved.poses["grin"])
 
 
-def test_limiting_influences_keeps_the_share_of_the_jaw():
+def test_limiting_influences_keeps_the_total_on_the_jaw():
     weights = np.random.default_rng(2).dirichlet(np.ones(9), 200)
     on_jaw = np.arange(9) < 3
     few = limited(sparse.csr_matrix(weights), 3, on_jaw).toarray()
@@ -78,8 +78,8 @@ def test_swapping_bones_finds_the_best_pair_of_weights():
     motions, points = random.normal(size=(6, 4, 30)), np.c_[random.normal(size=(40, 3)), np.ones(40)]
     predicted = np.einsum("vj,bjd->vbd", points, motions)
     wanted = 0.7 * predicted[:, 4] + 0.3 * predicted[:, 2] + random.normal(0, 0.1, (40, 30))
-    start = Shares(np.tile([[0], [1]], 40), np.tile([[1.0], [0]], 40))
-    found = improved(start, points, wanted, motions, np.zeros((40, 6)), swaps=5).matrix(6).toarray()
+    start = Influences(np.tile([[0], [1]], 40), np.tile([[1.0], [0]], 40))
+    found = solve_weights(start, points, wanted, motions, np.zeros((40, 6)), swaps=5).matrix(6).toarray()
     for own, target, weights in zip(predicted, wanted, found, strict=True):
         best = min(
             nnls(np.r_[own[list(pair)].T, [[1e4, 1e4]]], np.r_[target, 1e4])[1] for pair in combinations(range(6), 2)
@@ -87,11 +87,12 @@ def test_swapping_bones_finds_the_best_pair_of_weights():
         assert np.linalg.norm(weights @ own - target) == pytest.approx(best, rel=1e-3)
 
 
-def test_thinning_by_poses_moves_the_starter_head_more_as_before_than_a_plain_cut():
+def test_an_influence_limit_fitted_to_poses_moves_the_starter_head_more_as_before_than_a_plain_cut():
     face, skeleton, shapes = (getattr(average_reference(), part) for part in ("face", "skeleton", "shapes"))
-    skin, on_jaw = Skin(ArmatureState.at_rest(skeleton), face.vertices, skeleton.weights), led_by(skeleton.parents, [1])
+    skin = Skin(ArmatureState.at_rest(skeleton), face.vertices, skeleton.weights)
+    on_jaw = led_by(skeleton.parents, [1])
     poses = finish(solve_poses(skin, skin.goal(shapes.rows, shapes.deltas), PoseSettings())).poses
-    few = thinned(skin, face.triangles, poses[::2], 4, on_jaw)
+    few = limit_influences(skin, face.triangles, poses[::2], 4, on_jaw)
     assert few.getnnz(1).max() == 4 and np.allclose(few.sum(1), 1) and not few[skeleton.weights.toarray() == 0].any()
     ours, plain = (
         rms(Skin(skin.rig, face.vertices, weights).offsets(poses[1::2]) - skin.offsets(poses[1::2]))

@@ -20,7 +20,7 @@ from facewright.solver.keys.sliders import key_weight
 from facewright.solver.rig import rig
 from facewright.solver.steps import finish
 from facewright.tools.make_key_sets import key_sets_text
-from facewright.tools.starter_keys.fields import bell, curve, soft_ramp, through
+from facewright.tools.starter_keys.fields import bell, curve, rbf_field, soft_ramp
 
 REFERENCE = average_reference()
 FACE = REFERENCE.face
@@ -170,8 +170,8 @@ def test_a_sources_slight_overlap_does_not_deepen_the_blink():
 
 def test_handles_are_met_and_nothing_moves_beyond_their_reach():
     handles, values = np.array([[0.0, 0], [10, 0], [0, 15]]), np.random.default_rng(1).normal(size=(3, 3))
-    np.testing.assert_allclose(through(handles, values, handles, reach=30), values, atol=1e-9)
-    assert not through(handles, values, np.array([[40.0, 0], [-30, 0]]), reach=30).any()
+    np.testing.assert_allclose(rbf_field(handles, values, handles, reach=30), values, atol=1e-9)
+    assert not rbf_field(handles, values, np.array([[40.0, 0], [-30, 0]]), reach=30).any()
 
 
 def test_falloffs_end_exactly_and_never_overshoot():

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from ...solver.arrays import Floats, norm, transformed
 from ...solver.geometry.mesh import area_vectors
-from ...solver.landmarks.align import STEP_UNITS, align, distinct, stepped, window_depths
+from ...solver.landmarks.align import STEP_UNITS, align, local_maxima, stepped, window_depths
 from ...solver.landmarks.cloud import Cloud, sample_surface
 from ...solver.landmarks.levels import levels
 from ...solver.landmarks.model import Network
@@ -28,7 +28,7 @@ _SCAN_WINDOWS, _ALIGN_WINDOWS = 8, 12
 _MOST_POINTS, _MOST_PIXELS = 130_000, 400_000
 
 
-def _steps_home(poses: Floats) -> Floats:
+def _true_steps(poses: Floats) -> Floats:
     """The steps (k, 7) that take windows to the true pose."""
     change = _TRUE_POSE @ np.linalg.inv(poses)
     scale = norm(change[:, 0, :3])
@@ -55,7 +55,7 @@ def face_example(rng: Generator, make: Callable[[Generator], Figure]) -> dict[st
     return {
         "scanned": window_depths(cloud, _astray(rng, np.tile(_SCAN_ERROR, (_SCAN_WINDOWS, 1)))).astype(np.float16),
         "aligning": window_depths(cloud, aligning).astype(np.float16),
-        "steps": _steps_home(aligning),
+        "steps": _true_steps(aligning),
         "portraits": depth[None].astype(np.float16),
         "landmarks": transformed(view, figure.landmarks)[None],
     }
@@ -71,12 +71,12 @@ def _scene(rng: Generator) -> Mesh:
 
 def _wrong(poses: Floats) -> Floats:
     """The windows that are nowhere near the face."""
-    steps = _steps_home(poses) if len(poses) else np.empty((0, 7))
+    steps = _true_steps(poses) if len(poses) else np.empty((0, 7))
     return poses[(norm(steps[:, :3]) > 4.5) | (norm(steps[:, 3:6]) > 6) | (np.abs(steps[:, 6]) > 4.5)]
 
 
 def mistakes(rng: Generator, scanner: Scanner, aligner: Network | None) -> Iterator[dict[str, Floats]]:
-    """The windows of one scene that these networks like best but that hold no face, with portraits of the worst."""
+    """Hard negatives: one scene's best-scoring windows that hold no face, with portraits of the worst."""
     vertices, triangles = _scene(rng)
     turn = np.eye(4)
     turn[:3, :3] = Rotation.from_quat(rng.normal(size=4)).as_matrix() if rng.random() < 0.6 else np.eye(3)
@@ -85,7 +85,7 @@ def mistakes(rng: Generator, scanner: Scanner, aligner: Network | None) -> Itera
             return
         if rng.random() < 0.5:
             continue
-        poses = distinct(*scanner.best_windows(cloud, 4), count=50, apart=3)[1]
+        poses = local_maxima(*scanner.best_windows(cloud, 4), count=50, apart=3)[1]
         wrong = _wrong(poses @ turn)
         if aligner and len(poses):
             settled = _wrong(align(cloud, poses[:16], aligner)[1] @ turn)

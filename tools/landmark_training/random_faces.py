@@ -38,7 +38,7 @@ def _targets() -> tuple[sparse.csr_matrix, int, list[str]]:
     people = [name for name in makehuman.target_names("macrodetails") if "universal" not in name]
     features = [name for folder in _FEATURE_FOLDERS for name in makehuman.target_names(folder) if "/r-" not in name]
     features = [name for name in features if "head-trans" not in name and "head-angle" not in name]
-    rows = [sum(map(makehuman.target, {name, name.replace("/l-", "/r-")})) for name in people + features]
+    rows = [np.sum([*map(makehuman.target, {name, name.replace("/l-", "/r-")})], 0) for name in people + features]
     return sparse.csr_matrix(np.reshape(rows, (len(rows), -1))).T.tocsr(), len(people), features
 
 

@@ -26,7 +26,7 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
     return np.vstack(vertices), np.vstack(triangles)
 
 
-def sheet(points: Floats) -> Mesh:
+def grid_mesh(points: Floats) -> Mesh:
     """A grid of points (rows, columns, 3) as triangles."""
     index = np.arange(points.size // 3).reshape(points.shape[:2])
     a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, 1:], index[1:, :-1]
@@ -36,7 +36,7 @@ def sheet(points: Floats) -> Mesh:
 def lathe(radii: Floats, depths: Floats, sides: int) -> Mesh:
     angles = np.linspace(0, 2 * np.pi, sides + 1)
     x, z = np.outer(radii, np.cos(angles)), np.outer(radii, np.sin(angles))
-    return sheet(np.stack([x, np.broadcast_to(depths[:, None], x.shape), z], -1))
+    return grid_mesh(np.stack([x, np.broadcast_to(depths[:, None], x.shape), z], -1))
 
 
 def ball(rings: int) -> Mesh:
@@ -68,7 +68,7 @@ def _cards(rng: Generator, roots: Floats, outward: Floats, length: float, width:
         fall = length * rng.uniform(0.5, 1.1) * np.array([rng.normal(0, 0.2), rng.normal(0, 0.05), -1])
         spine = root + out * length * rng.uniform(0.05, 0.25) * np.sqrt(along) + fall * along
         across = unit(np.cross(out, [0, 0, 1]) + rng.normal(0, 0.3, 3)) * width * (1 - rng.random() * along**2)
-        cards.append(sheet(np.stack([spine - across, spine + across], 1)))
+        cards.append(grid_mesh(np.stack([spine - across, spine + across], 1)))
     return cards
 
 
@@ -108,7 +108,7 @@ def _brows(rng: Generator, mesh: Mesh, landmarks: Floats) -> list[Mesh]:
     z = landmarks[LANDMARK["lid_upper.L"], 2] + rng.uniform(8, 20) - 0.008 * (x - 34) ** 2
     y = front[cKDTree(front[:, ::2]).query(np.c_[x, z], k=[1, 2, 3])[1], 1].min(1) - rng.uniform(0.5, 5)
     spine, half = np.c_[x, y, z], [0, 0, rng.uniform(1.5, 6)]
-    return [sheet(np.stack([spine - half, spine + half], 1) * [hand, 1, 1]) for hand in (1, -1)]
+    return [grid_mesh(np.stack([spine - half, spine + half], 1) * [hand, 1, 1]) for hand in (1, -1)]
 
 
 def _glasses(rng: Generator, landmarks: Floats) -> list[Mesh]:
@@ -131,17 +131,17 @@ def eye_fittings(rng: Generator, eyeball: Mesh, edges: Floats, flat: bool) -> li
             lathe(np.array([0, 0.6, 1]), rng.uniform(-1, 1.5) * np.array([1, 0.6, 0]), 14),
         )
         size = np.ptp(edges, axis=(0, 1)) * [rng.uniform(0.2, 0.33), 0, rng.uniform(0.4, 0.6)] + [0, 1, 0]
-        parts = [sheet(film + depth * dome + [0, 0.5, 0]), (iris[0] * size + middle + [0, 0.3 * depth, 0], iris[1])]
+        parts = [grid_mesh(film + depth * dome + [0, 0.5, 0]), (iris[0] * size + middle + [0, 0.3 * depth, 0], iris[1])]
     elif kind > 0.86:
         parts = []
     elif kind > 0.72:
-        parts = [sheet(film - rng.uniform(0, 3) * dome - [0, rng.uniform(0, 1.5), 0])]
+        parts = [grid_mesh(film - rng.uniform(0, 3) * dome - [0, rng.uniform(0, 1.5), 0])]
     else:
         parts = [eyeball]
     if rng.random() < (0.7 if flat else 0.25):
         root = edges[0, ::2] - [0, 0.7, 0]
         tip = (root - middle) * [rng.uniform(1, 1.4), 1, 1] + middle + [0, -rng.uniform(0, 9), rng.uniform(-2, 5)]
-        parts.append(sheet(np.stack([root, tip])))
+        parts.append(grid_mesh(np.stack([root, tip])))
     return parts
 
 

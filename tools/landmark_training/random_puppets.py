@@ -1,4 +1,4 @@
-"""Cartoon heads that owe nothing to anatomy: an egg with balls or dents for eyes and a groove for a mouth."""
+"""Cartoon heads without anatomy: an egg with balls or dents for eyes and a groove for a mouth."""
 
 import numpy as np
 from numpy.random import Generator
@@ -34,7 +34,7 @@ def _ball(centre: Floats, radii: Floats | float) -> Mesh:
 
 
 def _egg(rng: Generator, chin: float) -> Mesh:
-    """Its rings crowd towards the face."""
+    """An egg-shaped mesh whose rings are denser towards the face."""
     angles = np.pi * np.interp(np.arange(65), [0, 50, 64], [0, 0.33, 1])
     points, triangles = lathe(np.sin(angles), -np.cos(angles), 110)
     power = rng.choice([2, 2, 2.5, 4])

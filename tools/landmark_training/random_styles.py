@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 
 from ...solver.arrays import Floats, smoothstep
 from ...solver.frame import LANDMARK, eye_centre
@@ -95,7 +96,7 @@ def _factor(rng: Generator, bounds: Range, power: float = 1.0) -> float:
     return float(np.exp(power * rng.uniform(*np.log(bounds))))
 
 
-def _bell(points: Floats, centre: Floats, radii: Floats | float) -> Floats:
+def _bell(points: Floats, centre: ArrayLike, radii: ArrayLike) -> Floats:
     """A Gaussian on both sides of the face."""
     offsets = (np.c_[np.abs(points[:, 0]), points[:, 1:]] - centre) / radii
     return np.exp(-np.einsum("ni,ni->n", offsets, offsets))

@@ -62,5 +62,5 @@ def _sneer(face: FaceFields) -> Floats:
         glabella=(0, -0.9, -2),
         brow_head=(-0.8, -0.9, -2.2),
     )
-    with_upper_lip = 1 - (1 - face.upper_share()) * smoothstep(-40, -55, face.z)
+    with_upper_lip = 1 - (1 - face.upper_weight()) * smoothstep(-40, -55, face.z)
     return face.sparing_lids(wrinkled * with_upper_lip[:, None] + face.fold(top=1.3, bottom=0), within=13)

@@ -1,7 +1,7 @@
 """Lids and gaze of the left eye.
 
-Lids travel in shares of the eye's opening, measured at each place along it. So every key changes the gap between them
-in proportion, and a corrective can give a blink exactly what is left to close.
+Lids travel in fractions of the eye's opening, measured at each place along it. So every key changes the gap between
+them in proportion, and a corrective can give a blink exactly what is left to close.
 """
 
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from .fields import along, bell, curve
 
 @dataclass(frozen=True)
 class Lids:
-    """How far each lid rises, in shares of the opening."""
+    """How far each lid rises, in fractions of the opening."""
 
     upper: float
     lower: float
@@ -44,7 +44,7 @@ _GAZE = {
 _LID_RADIUS = 17.0
 _SIDEWAYS_DRAG = 1.1
 
-# The share of a lid's travel that the skin takes, by distance from the lid's edge.
+# The fraction of a lid's travel that the skin takes, by distance from the lid's edge.
 _LID_FALLING = {0: 1, 1: 0.9, 2.7: 0.56, 4.5: 0.27, 7: 0.11, 14: 0}
 _LID_RISING = {0: 1, 3: 0.8, 6: 0.52, 10: 0.24, 19: 0}
 # Millimetres forwards: a shut lid passes in front of the lower one and rounds over the cornea.

@@ -1,12 +1,13 @@
 """The average head as a sculptor sees it: named spots, the lines of lids and lips, and what is held still."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial import cKDTree
 
 from ...solver.arrays import TINY, Bools, Floats, Ints, smoothstep
 from ...solver.geometry.mesh import edge_graph, geodesics, pieces
 from ..starter_library.head import StarterHead, body_mirror
-from .fields import along, bell, curve, soft_ramp, through
+from .fields import along, bell, curve, rbf_field, soft_ramp
 
 # Model-labelled vertices of the body, on its left. Lips run from the middle to the corner, lids from the nose outwards.
 _UPPER_LIP = (520, 7267, 7268, 7261, 7262, 11962, 7263, 7181, 7180, 7196, 10399, 7194)
@@ -77,9 +78,8 @@ class FaceFields:
         self.lip_side = np.where(np.where(touching, from_upper < from_lower, self.above_lips > -_CORNER_DROOP), 1, -1)
         self.lining = self._behind(np.r_[self.upper_lip, self.lower_lip], self._rows(_PALATE))
 
-        self.from_lids = cKDTree(self.vertices[self._both_sides(np.r_[self.upper_lid, self.lower_lid])]).query(
-            self.vertices
-        )[0]
+        lids = self._both_sides(np.r_[self.upper_lid, self.lower_lid])
+        self.from_lids = cKDTree(self.vertices[lids]).query(self.vertices)[0]
         eye = self.vertices[self.part("helper-l-eye")]
         self.eye_centre = (eye.min(0) + eye.max(0)) / 2
         back_of_socket = cKDTree(self.vertices[self.skin]).query(self.eye_centre + np.array([0, 15, 0]))[1]
@@ -90,14 +90,14 @@ class FaceFields:
         self.flesh = (self.skin & ~self.sockets) * smoothstep(72, 35, self.y) * smoothstep(-135, -108, self.z)
         self.flesh *= np.where(self.lining, smoothstep(55, 18, from_lips), 1)
 
-    def _rows(self, of_body: Ints) -> Ints:
-        return np.searchsorted(self.head.body_rows, of_body)
+    def _rows(self, of_body: ArrayLike) -> Ints:
+        return np.searchsorted(self.head.body_rows, np.asarray(of_body))
 
     def _both_sides(self, rows: Ints) -> Ints:
         both = np.union1d(rows, self._opposite[rows])
         return both[np.argsort(self.x[both])]
 
-    def _behind(self, loop: Ints, seed: int) -> Bools:
+    def _behind(self, loop: Ints, seed: Ints | int) -> Bools:
         """The vertices that a closed edge loop cuts off together with `seed`."""
         triangles = self.head.triangles
         piece = pieces(triangles[~np.isin(triangles, loop).any(1)], len(self.vertices))
@@ -115,7 +115,7 @@ class FaceFields:
         for name, (outwards, back, up) in motions.items():
             across, height = SPOTS[name]
             handles.update({(side * across, height): (side * outwards, back, up) for side in (1, -1)})
-        field = through(np.array(list(handles)), np.array(list(handles.values())), np.c_[self.across, self.z], reach)
+        field = rbf_field(np.array(list(handles)), np.array(list(handles.values())), np.c_[self.across, self.z], reach)
         return field * self.flesh[:, None]
 
     def patch(self, across: float, height: float, half_width: float, half_height: float) -> Floats:
@@ -140,7 +140,7 @@ class FaceFields:
         nose = smoothstep(-52, -34, self.z) * smoothstep(27, 4, np.abs(self.x))
         return offsets * (1 - hold * nose)[:, None]
 
-    def upper_share(self) -> Floats:
+    def upper_weight(self) -> Floats:
         """1 on the upper lip and above, 0 on the lower lip and below, and a half at the corners and behind them.
 
         It is the sine of the angle in elliptic coordinates about the mouth's slit, so lips parted by it make an oval.

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.interpolate import PchipInterpolator
 from scipy.spatial.distance import cdist
 
-from ...solver.arrays import Floats
+from ...solver.arrays import Bools, Floats
 
 # Heights by place. Places may be int or float, and a mapping's key type cannot say so.
 Knots: TypeAlias = Mapping[Any, float]
@@ -25,8 +25,8 @@ def bell(distances: Floats) -> Floats:
     return (1 - np.minimum(distances**2, 1)) ** 3
 
 
-def through(handles: Floats, values: Floats, points: Floats, reach: float) -> Floats:
-    """The field at `points` that takes `values` at `handles` and fades within `reach` of them (Wendland kernel)."""
+def rbf_field(handles: Floats, values: Floats, points: Floats, reach: float) -> Floats:
+    """RBF interpolation of `values` from `handles` to `points`, by a Wendland kernel of support `reach`."""
 
     def kernel(at: Floats) -> Floats:
         distances = np.minimum(cdist(at, handles) / reach, 1)
@@ -41,6 +41,6 @@ def soft_ramp(values: Floats, softness: Floats | float) -> Floats:
     return np.where(values > softness, values, rounded)
 
 
-def along(weights: Floats, x: Floats | float = 0, back: Floats | float = 0, up: Floats | float = 0) -> Floats:
+def along(weights: Floats | Bools, x: Floats | float = 0, back: Floats | float = 0, up: Floats | float = 0) -> Floats:
     """Offsets (n, 3) from weights (n,) and a motion in millimetres, the same everywhere or one for each vertex."""
     return np.stack([weights * x, weights * back, weights * up], axis=1)

@@ -13,7 +13,7 @@ _GLIDE = np.array([0, -4.5, -1.5])  # the condyles slide forwards and down as th
 _SWING_DEGREES = 5.5
 _THRUST = np.array([0, -7.5, -0.6])
 
-# The share of the jaw's motion that closed lips and the skin around them take, by height above the lip line.
+# The jaw's weight on closed lips and the skin around them, by height above the lip line.
 _CLOSED_OVER_OPEN_JAW = {-40: 1, -28: 0.87, -17: 0.56, -9: 0.38, 0: 0.33, 7: 0.29, 16: 0.13, 28: 0.02, 40: 0}
 _CLOSED_OVER_SHIFTED_JAW = {-28: 1, -12: 0.84, 0: 0.55, 10: 0.3, 22: 0.06, 36: 0}
 
@@ -37,18 +37,18 @@ def _opened_bone(face: FaceFields, weight: float) -> Floats:
     return _turned(face, (weight * _OPEN_DEGREES, 0, 0)) + weight * _GLIDE
 
 
-def _carried(face: FaceFields, at_mouth: Floats) -> Floats:
-    """The share (n, 3) of the jaw's motion at each vertex along each axis, given the shares (n,) around the mouth."""
-    # In the cheek the handover runs from the cheekbone to the jaw's edge, which rises towards the ear.
-    jaw_edge = -100 + 0.5 * soft_ramp(face.y - 12, 20)
+def _jaw_weights(face: FaceFields, at_mouth: Floats) -> Floats:
+    """The jaw's weight (n, 3) at each vertex along each axis, given its weights (n,) around the mouth."""
+    # In the cheek the weight fades in from the cheekbone to the jaw's edge, which rises towards the ear.
+    jaw_edge: Floats = -100 + 0.5 * soft_ramp(face.y - 12, 20)
     in_cheek = smoothstep(-16, jaw_edge - 4, face.z)
-    share = at_mouth + (in_cheek - at_mouth) * smoothstep(20, 58, np.abs(face.across))
-    share *= smoothstep(88, 14, face.y) * smoothstep(-156, -112, face.z) * (face.skin & ~face.sockets)
+    follows = at_mouth + (in_cheek - at_mouth) * smoothstep(20, 58, np.abs(face.across))
+    follows *= smoothstep(88, 14, face.y) * smoothstep(-156, -112, face.z) * (face.skin & ~face.sockets)
     # The throat sinks with the jaw, but is not pushed back into the neck.
     throat = smoothstep(jaw_edge + 22, jaw_edge - 16, face.z) * smoothstep(-8, 46, face.y)
-    shares = share[:, None] * (1 - throat[:, None] * [0.5, 0.8, 0.1])
-    shares[face.part("helper-lower-teeth") | face.part("helper-tongue")] = 1
-    return shares
+    weights = follows[:, None] * (1 - throat[:, None] * [0.5, 0.8, 0.1])
+    weights[face.part("helper-lower-teeth") | face.part("helper-tongue")] = 1
+    return weights
 
 
 def _yielding(face: FaceFields) -> Floats:
@@ -60,15 +60,15 @@ def _yielding(face: FaceFields) -> Floats:
 
 def opened(face: FaceFields, weight: float) -> Floats:
     """AU 26 and 27. The corners come together and the upper lip is drawn down at its ends."""
-    lower = 1 - face.upper_share()
+    lower = 1 - face.upper_weight()
     # A corner hangs nearer the upper lip than the lower.
-    share = _carried(face, lower - 0.2 * lower * (1 - lower))
+    follows = _jaw_weights(face, lower - 0.2 * lower * (1 - lower))
     narrowed = face.pull(40, lips=(0, 0, 0), corner=(-2.2, -0.6, 0))
-    return _opened_bone(face, weight) * share + weight * (face.sparing_nose(narrowed) + _yielding(face))
+    return _opened_bone(face, weight) * follows + weight * (face.sparing_nose(narrowed) + _yielding(face))
 
 
 def _open_behind_closed_lips(face: FaceFields) -> Floats:
-    stretched = _opened_bone(face, 1) * _carried(face, curve(face.above_lips, _CLOSED_OVER_OPEN_JAW))
+    stretched = _opened_bone(face, 1) * _jaw_weights(face, curve(face.above_lips, _CLOSED_OVER_OPEN_JAW))
     # The lips stay in front of the upper teeth, which have not moved.
     held = face.pull(
         42, lips=(0, -3, 0), corner=(-1.6, -2, 0), nose_base=(0, 0, 0), under_lip=(0, -2.4, 0), chin=(0, 0, 0)
@@ -78,9 +78,9 @@ def _open_behind_closed_lips(face: FaceFields) -> Floats:
 
 def _swing(face: FaceFields) -> Floats:
     sealed = curve(face.above_lips, _CLOSED_OVER_SHIFTED_JAW)
-    return _turned(face, (0, 0, _SWING_DEGREES)) * _carried(face, 0.85 * sealed + 0.15 * (1 - face.upper_share()))
+    return _turned(face, (0, 0, _SWING_DEGREES)) * _jaw_weights(face, 0.85 * sealed + 0.15 * (1 - face.upper_weight()))
 
 
 def _thrust(face: FaceFields) -> Floats:
     sealed = curve(face.above_lips, _CLOSED_OVER_SHIFTED_JAW)
-    return _THRUST * _carried(face, 0.45 * sealed + 0.55 * (1 - face.upper_share()))
+    return _THRUST * _jaw_weights(face, 0.45 * sealed + 0.55 * (1 - face.upper_weight()))

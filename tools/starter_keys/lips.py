@@ -38,9 +38,9 @@ def keys(face: FaceFields) -> dict[str, Floats]:
 
 
 def thinned(face: FaceFields, upper: float, lower: float) -> Floats:
-    """Squeeze the red of each lip towards the lip line by these shares of its height; negative shares fill it out."""
-    shares = np.where(face.above_lips > 0, -upper, lower)
-    return face.sparing_nose(along(_on_lips(face, _SQUEEZE), up=shares), hold=1)
+    """Squeeze the red of each lip towards the lip line by these fractions of its height; negative ones fill it out."""
+    fractions = np.where(face.above_lips > 0, -upper, lower)
+    return face.sparing_nose(along(_on_lips(face, _SQUEEZE), up=fractions), hold=1)
 
 
 def _on_lips(face: FaceFields, profile: Knots) -> Floats:
@@ -51,7 +51,7 @@ def _on_lips(face: FaceFields, profile: Knots) -> Floats:
 
 def _pushed(face: FaceFields, profile: Knots, upper: float, lower: float) -> Floats:
     """Move each lip back by its own amount."""
-    back = lower + (upper - lower) * face.upper_share()
+    back = lower + (upper - lower) * face.upper_weight()
     return face.sparing_nose(along(_on_lips(face, profile), back=back), hold=1)
 
 
@@ -100,7 +100,7 @@ def _parted(face: FaceFields) -> Floats:
     near_lips = smoothstep(44, 18, np.abs(face.across)) * curve(
         np.abs(face.above_lips), {0: 1, 9: 0.8, 19: 0.25, 32: 0}
     )
-    return face.sparing_nose(along(face.flesh * near_lips, up=-5.5 + 10 * face.upper_share()))
+    return face.sparing_nose(along(face.flesh * near_lips, up=-5.5 + 10 * face.upper_weight()))
 
 
 def _eased(face: FaceFields, outwards: float, back: float = 0) -> Floats:
@@ -131,12 +131,12 @@ def _upper_pout(face: FaceFields) -> Floats:
 
 def _shrug_upper(face: FaceFields) -> Floats:
     """The upper lip rises and pouts, as it does over a raised chin."""
-    return _upper_pout(face) * (_SHRUG_FOLLOW + (1 - _SHRUG_FOLLOW) * face.upper_share())[:, None]
+    return _upper_pout(face) * (_SHRUG_FOLLOW + (1 - _SHRUG_FOLLOW) * face.upper_weight())[:, None]
 
 
-def _closing_up(face: FaceFields, lift: Floats, share: float) -> Floats:
-    """Pushed by the chin, the lower lip makes up the `share` of the upper lip's `lift` that it had not followed."""
-    return along(1 - face.upper_share(), up=share * lift[:, 2])
+def _closing_up(face: FaceFields, lift: Floats, fraction: float) -> Floats:
+    """Pushed by the chin, the lower lip makes up the `fraction` of the upper lip's `lift` that it had not followed."""
+    return along(1 - face.upper_weight(), up=fraction * lift[:, 2])
 
 
 def _shrug_lower(face: FaceFields) -> Floats:
@@ -171,7 +171,7 @@ def _upper_lift(face: FaceFields) -> Floats:
 
 def _upper_up(face: FaceFields) -> Floats:
     """Levator labii superioris (AU 10) bares the upper teeth."""
-    return _upper_lift(face) * face.upper_share()[:, None] + face.fold(top=1.2, bottom=0)
+    return _upper_lift(face) * face.upper_weight()[:, None] + face.fold(top=1.2, bottom=0)
 
 
 def _lower_down(face: FaceFields) -> Floats:
@@ -185,4 +185,4 @@ def _lower_down(face: FaceFields) -> Floats:
         under_corner=(1, -0.7, -2.8),
         chin=(0, -0.2, -1.3),
     )
-    return lowered * (1 - face.upper_share())[:, None]
+    return lowered * (1 - face.upper_weight())[:, None]

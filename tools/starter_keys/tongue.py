@@ -15,5 +15,5 @@ def keys(face: FaceFields) -> dict[str, Floats]:
     from_tip = face.y - face.y[tongue].min()
     lift = 3 * smoothstep(45, 15, from_tip) - 3.5 * smoothstep(16, -4, from_tip)
     stuck_out = along(tongue, back=-_REACH * smoothstep(80, 8, from_tip), up=lift)
-    lips = along(face.patch(0, LIP_LINE, 40, 26), back=-0.8, up=-1 + 2.2 * face.upper_share())
+    lips = along(face.patch(0, LIP_LINE, 40, 26), back=-0.8, up=-1 + 2.2 * face.upper_weight())
     return {"tongueOut": stuck_out + opened(face, _JAW_OPEN) + face.sparing_nose(lips)}

@@ -74,6 +74,7 @@ def starter_reference(name: str, poses: Mapping[str, Floats]) -> Reference:
 
 def shaped_reference(average: Reference, shape: Shape) -> Reference:
     """The average's vertices in another shape, with that shape's own curves, and the keys transferred to it."""
+    assert average.origins is not None
     body = shape.body_vertices()
     head = starter_head(body)
     own = starter_anatomy(head)

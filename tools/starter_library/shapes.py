@@ -31,14 +31,15 @@ class Shape:
     def body_vertices(self) -> Floats:
         peoples = [theirs for ours, theirs in _ANCESTRIES.items() if self.ancestry in (ours, "mixed")]
         sexes = [sex for sex in _SEXES if self.sex in (sex, "neutral")]
-        shares = {
-            f"macrodetails/{people}-{sex}-{age}": share / len(peoples) / len(sexes)
+        weights = {
+            f"macrodetails/{people}-{sex}-{age}": weight / len(peoples) / len(sexes)
             for people in peoples
             for sex in sexes
-            for age, share in _AGES[self.age].items()
+            for age, weight in _AGES[self.age].items()
         }
-        shares |= {name.replace("*", side): share for name, share in self.targets.items() for side in "lr"}
-        return makehuman.body().vertices + np.sum([share * makehuman.target(name) for name, share in shares.items()], 0)
+        weights |= {name.replace("*", side): weight for name, weight in self.targets.items() for side in "lr"}
+        offsets = [weight * makehuman.target(name) for name, weight in weights.items()]
+        return makehuman.body().vertices + np.sum(offsets, 0)
 
 
 _OVAL, _ROUND, _SQUARE = "head/head-oval", "head/head-round", "head/head-square"

@@ -72,23 +72,23 @@ def _weights(head: StarterHead, names: tuple[str, ...], parents: Ints) -> sparse
         rows, values = np.reshape(entries, (-1, 2)).T
         weights[rows.astype(int), names.index(name) if name in names else 0] += values
     weights = weights[head.body_rows]
-    weights[np.ix_(head.groups["body"], [names.index("eye.L"), names.index("eye.R")])] = 0
+    weights[head.groups["body"][:, None], [names.index("eye.L"), names.index("eye.R")]] = 0
     weights[head.groups["helper-tongue"]] *= [name.startswith("tongue") or name == "jaw" for name in names]
     for group, bone in _RIGID.items():
         weights[head.groups[group]] = [name == bone for name in names]
     # As published, the lower lip hangs from the skull at both ends, and an open mouth is a V.
     skin, jaw = head.groups["body"], names.index("jaw")
-    on_jaw, shares = lineage(parents)[:, jaw], _jaw_shares()[skin, None]
-    weights[np.ix_(skin, [0, jaw])] += 0.03
-    for side, share in ((on_jaw, shares), (~on_jaw, 1 - shares)):
+    on_jaw, jaw_weights = lineage(parents)[:, jaw], _jaw_weights()[skin, None]
+    weights[skin[:, None], [0, jaw]] += 0.03
+    for side, total in ((on_jaw, jaw_weights), (~on_jaw, 1 - jaw_weights)):
         own = weights[np.ix_(skin, side)]
-        weights[np.ix_(skin, side)] = share * own / own.sum(1, keepdims=True)
+        weights[np.ix_(skin, side)] = total * own / own.sum(1, keepdims=True)
     weights *= weights > 2e-3
     return sparse.csr_matrix(weights / weights.sum(1, keepdims=True))
 
 
 @cache
-def _jaw_shares() -> Floats:
+def _jaw_weights() -> Floats:
     """How much of the lower teeth's motion each vertex takes in the starter heads' jawOpen."""
     head = starter_head()
     opened, teeth = starter_poses(head)["jawOpen"], head.groups["helper-lower-teeth"]

@@ -28,14 +28,14 @@ _MOUTH_SHIFT = np.array([(0, 0, name.startswith(("mouth", "lip", "chin"))) for n
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class Detection:
     landmarks: Floats  # (14, 3) in the mesh's space
     scores: Floats  # (zooms, 14) log-odds that each patch shows its landmark
     spreads: Floats  # (14,) expected errors
     front: TriangleMesh  # the part of the mesh that shows, or nearly does
 
     @classmethod
-    def through(cls, mesh: TriangleMesh, to_face: Floats, start: Floats, model: LandmarkModel) -> "Sighting":
+    def fit(cls, mesh: TriangleMesh, to_face: Floats, start: Floats, model: LandmarkModel) -> "Detection":
         """Fit the landmarks to a mesh seen in a frame, from `start` in that frame."""
         vertices = transformed(to_face, mesh.vertices)
         depth = portrait(vertices, mesh.triangles)
@@ -47,7 +47,7 @@ class Sighting:
 
     @property
     def score(self) -> float:
-        """No one patch can decide it."""
+        """The mean of the patches' scores, clipped so that no single patch decides it."""
         return float(self.scores.clip(*_SCORE_RANGE).mean())
 
     @property
@@ -57,26 +57,27 @@ class Sighting:
 
     @property
     def millimetre(self) -> float:
+        """Of the face frame, in the mesh's units."""
         return float(1 / norm(face_frame(self.landmarks)[0, :3]))
 
     def covers(self, points: Floats) -> Bools:
         return norm(points - self.landmarks.mean(0)) < _SAME_FACE * self.millimetre
 
-    def settled(self, model: LandmarkModel, mesh: TriangleMesh | None = None) -> "Sighting":
+    def refitted(self, model: LandmarkModel, mesh: TriangleMesh | None = None) -> "Detection":
         """Fit again in the frame that the landmarks themselves give, which no longer depends on the mesh's pose."""
         to_face = face_frame(self.landmarks)
-        return self.through(self.front if mesh is None else mesh, to_face, transformed(to_face, self.landmarks), model)
+        return self.fit(self.front if mesh is None else mesh, to_face, transformed(to_face, self.landmarks), model)
 
-    def reconsidered(self, model: LandmarkModel) -> "Sighting":
+    def restarted(self, model: LandmarkModel) -> "Detection":
         """The best fit from other starts: a crease can pass for the mouth, and round eyes look alike upside down."""
         to_face = face_frame(self.landmarks)
         landmarks = transformed(to_face, self.landmarks)
         starts = [(to_face, landmarks + shift * _MOUTH_SHIFT) for shift in _MOUTH_SHIFTS]
         starts.append((np.diag([-1, 1, -1, 1]) @ to_face, model.mean))
-        others = (self.through(self.front, frame, start, model) for frame, start in starts)
-        return max(self, max(others, key=attrgetter("score")).settled(model), key=attrgetter("score"))
+        others = (self.fit(self.front, frame, start, model) for frame, start in starts)
+        return max(self, max(others, key=attrgetter("score")).refitted(model), key=attrgetter("score"))
 
-    def unveiled(self, mesh: TriangleMesh) -> TriangleMesh:
+    def without_occluders(self, mesh: TriangleMesh) -> TriangleMesh:
         """The mesh about the face, without the hair, beard and glasses that stand in front of the skin."""
         to_face = face_frame(self.landmarks)
         landmarks = transformed(to_face, self.landmarks)
