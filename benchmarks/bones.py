@@ -186,7 +186,7 @@ def start(shared: Path) -> Iterator[str]:
             surface = ProximityQuery(
                 transformed(truth["world_to_truth"], evaluated_vertices([head])), triangles(mesh_of(head))
             )
-            gaps = surface.closest(truth["vertices"][seen], 24)[2]
+            gaps = surface.closest(truth["vertices"][seen])[2]
             distances.append(np.average(gaps, weights=truth["visible_area"][seen]))
         before, after = distances
         yield (

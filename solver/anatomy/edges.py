@@ -181,4 +181,4 @@ def _as_outlined(skin: TriangleMesh, outline: Outline, sealed: bool) -> Traced:
     near = skin.grown(norm(skin.vertices - outline.centre) < outline.width + 10)
     surface = ProximityQuery(skin.vertices, skin.triangles[near[skin.triangles].any(1)])
     upper, lower = outline.at(np.linspace(outline.start[0], outline.end[0], EDGE_POINTS))
-    return Traced(surface.closest(upper, 12)[0], surface.closest(lower, 12)[0], sealed)
+    return Traced(surface.closest(upper)[0], surface.closest(lower)[0], sealed)

@@ -15,7 +15,7 @@ _RIM = 2.5
 
 def find_lining(front: View, openings: Collection[Traced]) -> Bools:
     """Hidden skin whose geodesic to the nearest visible vertex ends at the edge of a lid or a lip."""
-    skin = front.sheet
+    skin = front.mesh
     edges = SurfacePoints.joined(edge for opening in openings for edge in (opening.upper, opening.lower))
     rim = skin.distances(edges, _RIM) < _RIM
     depths = front.depths_around(skin.vertices)

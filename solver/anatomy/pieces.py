@@ -62,7 +62,7 @@ def skin_piece(found: Pieces, landmarks: Floats, allowed: Bools) -> tuple[int, F
         if best >= 0 and best_possible[piece] >= best_distances.clip(0, far).sum():
             break
         mesh = found.submesh(piece)
-        distances = ProximityQuery(mesh.vertices, mesh.triangles).closest(landmarks, 40)[2]
+        distances = ProximityQuery(mesh.vertices, mesh.triangles).closest(landmarks)[2]
         if best < 0 or distances.clip(0, far).sum() < best_distances.clip(0, far).sum():
             best, best_distances = int(piece), distances
     return best, best_distances

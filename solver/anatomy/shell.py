@@ -65,11 +65,11 @@ class Shell:
         front = skin.view(Grid.around(0, -45 * size, 85 * size, 105 * size, size))
         shown = skin.triangles[front.hit[front.hit >= 0][::7]]
         inside_out = np.sign(area_vectors(skin.vertices, shown)[:, 1]).sum() > 0
-        return replace(front, sheet=TriangleMesh(skin.vertices, skin.triangles[:, ::-1])) if inside_out else front
+        return replace(front, mesh=TriangleMesh(skin.vertices, skin.triangles[:, ::-1])) if inside_out else front
 
     @property
     def skin(self) -> TriangleMesh:
-        return self.front.sheet
+        return self.front.mesh
 
     def has_seam_at(self, vertices: Bools) -> bool:
         return len(np.unique(self.welded[vertices])) < vertices.sum()

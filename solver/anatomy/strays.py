@@ -32,8 +32,8 @@ def onto_skin(shell: Shell, landmarks: Floats, rough: bool) -> Floats:
     if not len(shell.skin_rows):
         return placed
     for row in np.compress(shell.misses[TIPS] > ON_SURFACE, TIPS):
-        if ProximityQuery(shell.mesh.vertices, shell.mesh.triangles).closest(landmarks[[row]], 40)[2] < ON_SURFACE / 2:
-            under = ProximityQuery(shell.skin.vertices, shell.skin.triangles).closest(landmarks[[row]], 40)[0]
+        if ProximityQuery(shell.mesh.vertices, shell.mesh.triangles).closest(landmarks[[row]])[2] < ON_SURFACE / 2:
+            under = ProximityQuery(shell.skin.vertices, shell.skin.triangles).closest(landmarks[[row]])[0]
             placed[row] = under.of(shell.skin.vertices)
     if rough:
         for rows in map(Outline.rows, EYEBALLS):

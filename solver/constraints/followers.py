@@ -26,7 +26,7 @@ class Followers:
             return
         skin, self._pieces = face.skin, Pieces(self._sheet)
         outside = skin.triangles[skin.grown(~face.lining)[skin.triangles].all(1)]
-        under, _, gaps = ProximityQuery(skin.vertices, outside).closest(self._sheet.vertices, 10)
+        under, _, gaps = ProximityQuery(skin.vertices, outside).closest(self._sheet.vertices)
         self._binding = under.matrix(len(face.vertices))
         self._roots = gaps < self._least(gaps) + _OTHER_ROOT
         self._lashes = {opening: self._root_lashes(opening, under, gaps) for opening in EYEBALLS}

@@ -75,5 +75,6 @@ def _joined(head: Head, added: Head) -> Head:
 
 def _is_near(anatomy: Anatomy, added: Head) -> bool:
     skin = anatomy.face.skin
-    distances = ProximityQuery(skin.vertices, skin.triangles).closest(transformed(anatomy.to_face, added.vertices))[2]
+    points = transformed(anatomy.to_face, added.vertices)
+    distances = ProximityQuery(skin.vertices, skin.triangles).closest(points, reach=_NEAR_SKIN).distances
     return bool(distances.min() < _NEAR_SKIN)

@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.interpolate import RBFInterpolator
 from scipy.spatial import cKDTree
-from scipy.spatial.distance import cdist
 
 from ..arrays import TINY, Floats, Ints, norm, ramps
 from .laplace import Diffusion
@@ -53,8 +53,8 @@ def mirror_map(vertices: Floats, triangles: Ints, guides: Floats | None = None) 
 def _guided(vertices: Floats, guides: Floats) -> Floats:
     """The guides' departures from symmetry, spread over the vertices by Gaussian interpolation."""
     points, opposites = guides[:, 0], guides[:, 1]
-    among, around = (np.exp(-cdist(these, points, "sqeuclidean") / _GUIDE_REACH**2) for these in (points, vertices))
-    return around @ np.linalg.solve(among + _GUIDE_SLACK * np.eye(len(points)), opposites - points * FLIP)
+    kernel = {"kernel": "gaussian", "epsilon": 1 / _GUIDE_REACH, "smoothing": _GUIDE_SLACK, "degree": -1}
+    return RBFInterpolator(points, opposites - points * FLIP, **kernel)(vertices)
 
 
 def _closest_around(vertices: Floats, triangles: Ints, centres: Ints, points: Floats) -> SurfacePoints:

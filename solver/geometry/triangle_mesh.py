@@ -39,7 +39,7 @@ class TriangleMesh:
         return laplacian(self.vertices, self.triangles)
 
     def within(self, kept: Bools) -> tuple[Ints, "TriangleMesh"]:
-        """The triangles that lie wholly in `kept` (n,): their vertices here, and as a sheet of their own."""
+        """The triangles that lie wholly in `kept` (n,): their vertices here, and as a mesh of their own."""
         rows, triangles = submesh(self.triangles, kept)
         return rows, TriangleMesh(self.vertices[rows], triangles)
 
@@ -63,18 +63,18 @@ class TriangleMesh:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A sheet as seen from -Y."""
+    """A mesh as seen from -Y."""
 
-    sheet: TriangleMesh
+    mesh: TriangleMesh
     grid: Grid
     hit: Ints  # (rows, columns) triangles, -1 for none
     depth: Floats
 
     def points(self, rows: Ints, columns: Ints) -> SurfacePoints:
         """What these pixels show; each must show something."""
-        corners = self.sheet.triangles[self.hit[rows, columns]]
+        corners = self.mesh.triangles[self.hit[rows, columns]]
         places = self.grid.points(rows, columns, self.depth[rows, columns])
-        return SurfacePoints(corners, closest_weights(self.sheet.vertices[corners], places))
+        return SurfacePoints(corners, closest_weights(self.mesh.vertices[corners], places))
 
     def depths_around(self, points: Floats) -> Floats:
         """The depth at the four pixels around each point, (4, p); inf outside the picture."""

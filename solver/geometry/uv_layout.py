@@ -37,8 +37,8 @@ class UVLayout:
         """(size * size, count): pixels from the vertices' values. Those off the islands repeat the nearest edge."""
         corners = self.uvs[self.triangles].astype(float)
         u, v = (corners - np.floor(corners.mean(1, keepdims=True))).reshape(-1, 2).T
-        sheet = TriangleMesh(np.c_[u, 0 * u, v] * size, np.arange(len(u)).reshape(-1, 3))
-        view = sheet.view(Grid.around(size / 2, size / 2, size / 2, size / 2, 1))
+        mesh = TriangleMesh(np.c_[u, 0 * u, v] * size, np.arange(len(u)).reshape(-1, 3))
+        view = mesh.view(Grid.around(size / 2, size / 2, size / 2, size / 2, 1))
         if (view.hit < 0).all():
             return sparse.csr_matrix((size * size, self.count))
         rows, columns = ndimage.distance_transform_edt(view.hit < 0, return_distances=False, return_indices=True)

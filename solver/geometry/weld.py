@@ -55,9 +55,9 @@ def consistently_wound(triangles: Ints) -> Ints:
         return triangles
     # Each triangle appears twice, as it is and turned over; an edge links the versions that agree.
     a, b = (twins // 3).T
-    sheet = linked_groups(np.r_[np.c_[a, b + count * clash], np.c_[a + count, b + count * ~clash]], 2 * count)
-    votes = np.bincount(sheet[:count], minlength=sheet.max() + 1) * (sheet.max() + 1) + np.arange(sheet.max() + 1)
-    return np.where((votes[sheet[:count]] < votes[sheet[count:]])[:, None], triangles[:, ::-1], triangles)
+    mesh = linked_groups(np.r_[np.c_[a, b + count * clash], np.c_[a + count, b + count * ~clash]], 2 * count)
+    votes = np.bincount(mesh[:count], minlength=mesh.max() + 1) * (mesh.max() + 1) + np.arange(mesh.max() + 1)
+    return np.where((votes[mesh[:count]] < votes[mesh[count:]])[:, None], triangles[:, ::-1], triangles)
 
 
 def _pairs_of_equals(ids: Ints) -> tuple[Ints, Ints]:

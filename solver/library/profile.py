@@ -8,11 +8,10 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from ..anatomy.face import OPENINGS, Face
-from ..arrays import Floats, Ints, dot, norm, smoothstep, unit
+from ..arrays import Floats, Ints, dot, norm, unit
 from ..frame import LANDMARKS
-from ..geometry.mesh import area_vectors
+from ..geometry.matcher import SurfaceMatcher
 from ..geometry.proximity import ProximityQuery, SurfacePoints
-from ..wrap.icp import NORMAL_AS_MM
 from ..wrap.register import warped
 from .reference import OUTLINES
 
@@ -57,7 +56,7 @@ class Template:
         surface = ProximityQuery(skin.vertices, _outer_triangles(face))
         gauges = np.array(list(GAUGES.values()))[:, None] * [[-1, 1, 1], [1, 1, 1]]
         points = SurfacePoints.joined(
-            [*(_thinned(face, name) for name in OUTLINES), surface.closest(gauges.reshape(-1, 3), 12)[0]]
+            [*(_thinned(face, name) for name in OUTLINES), surface.closest(gauges.reshape(-1, 3))[0]]
         )
         in_front = (skin.vertices[:, 1] < 38) & (skin.vertices[:, 2] < 45) & (skin.normals[:, 1] < 0.1)
         in_front &= ~face.lining & (skin.vertices[:, 2] > face.landmarks[:, 2].min() - 6)
@@ -74,18 +73,13 @@ class Template:
 
     def profile(self, face: Face) -> Floats:
         """(PROFILE_POINTS, 3), laid out as ROWS says."""
-        triangles = _outer_triangles(face)
-        surface = ProximityQuery(face.skin.vertices, triangles, NORMAL_AS_MM * face.skin.normals)
+        matcher = SurfaceMatcher(face.skin, triangles=_outer_triangles(face))
         placed = start = warped(self._face, face, self._points)
         for reach, noise in _ROUNDS:
-            matches, hit, distances = surface.closest(placed, 4, NORMAL_AS_MM * self._normals)
-            places, facing = matches.of(face.vertices), unit(area_vectors(face.vertices, triangles[hit]))
-            trust = smoothstep(reach, reach / 2, distances) * smoothstep(0.2, 0.7, dot(facing, self._normals))
-            # A match that lies to the side is on the rim of a hole or of the mesh.
-            trust *= smoothstep(0.3, 0.7, (np.abs(dot(places - placed, facing)) + 1) / (distances + 1))
+            *_, facing, gaps, trust = matcher.match(placed, self._normals, fade=(reach, reach / 2))
             # Gaussian process regression of the displacement, of which each match tells only the part along its normal.
             system = self._covariance * (facing @ facing.T) + np.diag(noise**2 / (trust + 1e-6))
-            pulls = np.linalg.solve(system, dot(places - start, facing))
+            pulls = np.linalg.solve(system, gaps + dot(placed - start, facing))
             placed = start + self._covariance @ (pulls[:, None] * facing)
         edges = [_thinned(face, name).of(face.vertices) for name in _EDGES]
         return np.concatenate([face.landmarks, *edges, placed[: self._kept]])
@@ -94,7 +88,7 @@ class Template:
 def surface_distances(face: Face, points: Floats) -> Floats:
     """Of points (..., 3) from the face's outer skin."""
     surface = ProximityQuery(face.skin.vertices, _outer_triangles(face))
-    return surface.closest(points.reshape(-1, 3), 2)[2].reshape(points.shape[:-1])
+    return surface.closest(points.reshape(-1, 3)).distances.reshape(points.shape[:-1])
 
 
 def _outer_triangles(face: Face) -> Ints:

@@ -7,13 +7,14 @@ from scipy.sparse.linalg import LinearOperator, cg
 from ..anatomy.face import MOUTH, Face, Part
 from ..arrays import TINY, Bools, Floats, dot, norm, smoothstep
 from ..geometry.laplace import Diffusion, factor
+from ..geometry.matcher import Matches, SurfaceMatcher
 from ..geometry.mesh import geodesics, vertex_normals
 from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Progress, Steps, within
-from ..wrap.icp import NORMAL_AS_MM, Round, fit_surface
+from ..wrap.icp import Round, fit_surface
 from .align import weighted_samples
 from .cells import Cells
-from .raw_alignment import Matches, ScanSurface
+from .raw_alignment import RIM_SLACK
 
 _CELL_SPACING = 9.0
 _SAMPLES = 3000
@@ -38,21 +39,21 @@ def wrap_scan(face: Face, cells: Cells, scan: TriangleMesh, rest: Floats, pose: 
     `pose` (n, 3) is the recipe's motion, which leads from `rest` to about the scan.
     """
     outer = ~face.lining & (face.parts[: face.skin_count] == Part.SKIN)
-    target = ScanSurface(scan, NORMAL_AS_MM)
+    target = SurfaceMatcher(scan)
     # The insides of the lips show where the mouth's corners and its slit are, if the scan has them.
     steering = outer | (face.edge_distances[MOUTH].min(0) < _INSIDE_LIPS)
     placed = yield from within(_slid(cells.spaced(_CELL_SPACING), steering, target, rest, pose), 0, 0.8)
-    rows, sheet = TriangleMesh(placed, face.skin.triangles).within(face.skin.grown(outer))
-    placed[rows] = yield from within(fit_surface(sheet, scan, rounds=_DETAIL), 0.8, 1)
+    rows, mesh = TriangleMesh(placed, face.skin.triangles).within(face.skin.grown(outer))
+    placed[rows] = yield from within(fit_surface(mesh, scan, rounds=_DETAIL), 0.8, 1)
 
-    _, gaps, trust = target.matches(placed[rows], vertex_normals(placed[rows], sheet.triangles))
+    *_, gaps, trust = target.match(placed[rows], vertex_normals(placed[rows], mesh.triangles), slack=RIM_SLACK)
     shown = rows[(trust > 0.5) & (np.abs(gaps) < 1) & outer[rows]]
     if not len(shown):
         return placed, np.zeros(len(placed))
     return placed, smoothstep(_HOLE_FADE, _HOLE_FADE / 4, geodesics(face.skin.graph, shown, _HOLE_FADE)[0])
 
 
-def _slid(cells: Cells, steering: Bools, target: ScanSurface, rest: Floats, pose: Floats) -> Steps[Floats]:
+def _slid(cells: Cells, steering: Bools, target: SurfaceMatcher, rest: Floats, pose: Floats) -> Steps[Floats]:
     """Point-to-plane ICP, so that the skin slides until its features meet the scan's.
 
     A surface does not show motion along itself. Each cell therefore has a strength of the pose besides its shift, and
@@ -69,7 +70,7 @@ def _slid(cells: Cells, steering: Bools, target: ScanSurface, rest: Floats, pose
     links = links + _BENDING_LENGTH**2 * links @ sparse.diags(1 / np.maximum(cells.areas, cells.spacing**2 / 2)) @ links
     coarse_pose = np.c_[cells.means(pose[None])[0], np.zeros(count)]
     strain = _DOUBT * (links @ coarse_pose).ravel()
-    at_rest = target.matches(rest[rows], vertex_normals(rest, skin.triangles)[rows])
+    at_rest = target.match(rest[rows], vertex_normals(rest, skin.triangles)[rows], slack=RIM_SLACK)
     pinned = np.outer(_stillness(cells, to_cells, areas, at_rest, norm(coarse_pose)), [1, 1, 1, 0]).ravel()
     smooth = sparse.kron(links + sparse.diags(cells.areas / _REACH**2), sparse.identity(4), "csr")
     state = np.zeros((count, 4))
@@ -77,7 +78,9 @@ def _slid(cells: Cells, steering: Bools, target: ScanSurface, rest: Floats, pose
         yield Progress("Wrapping a scan", done / len(_SLIDES))
         moved = cells.blend @ state
         placed = rest + pose + moved[:, :3] + moved[:, 3:] * along
-        facing, gaps, trust = target.matches(placed[rows], vertex_normals(placed, skin.triangles)[rows])
+        *_, facing, gaps, trust = target.match(
+            placed[rows], vertex_normals(placed, skin.triangles)[rows], slack=RIM_SLACK
+        )
         slopes = np.c_[facing, dot(facing, along[rows])]
         pull = (areas * trust / (1 + (gaps / tolerance) ** 2))[:, None] * slopes
         # Lumping the matches into their cells overstates the curvature of the energy, which only damps the step.

@@ -2,16 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..anatomy.face import Face
-from ..arrays import TINY, Floats, dot, norm, smoothstep, transformed, unit
+from ..arrays import TINY, Floats, dot, norm, transformed, unit
 from ..errors import FacewrightError
-from ..geometry.mesh import area_vectors
-from ..geometry.proximity import ProximityQuery
+from ..geometry.matcher import SurfaceMatcher
 from ..geometry.rigid import affine, best_similarity
 from ..geometry.triangle_mesh import TriangleMesh
 from ..geometry.weld import consistently_wound
@@ -21,6 +19,7 @@ from .align import Alignment, weighted_samples
 
 LandmarkFinder = Callable[[Head], Steps[Floats]]
 
+RIM_SLACK = 0.5
 _SAMPLES = 1500
 _TOLERANCES = (30, 20, 12, 8, 5, 3, 2, 1, 1, 0.5, 0.3, 0.2, 0.15, 0.1)
 _FIRST_WITH_SCALE = 4
@@ -30,32 +29,6 @@ _GOOD_FIT = 0.4
 _FACE_CENTRE, _FACE_RADIUS, _LEAST_COVER = np.array([0, -10, -35.0]), 65.0, 0.5
 
 
-class Matches(NamedTuple):
-    normals: Floats  # the scan's, (p, 3)
-    gaps: Floats  # along them to the scan, (p,)
-    trust: Floats  # 0 at the rim of a hole, and on a surface that faces another way
-
-
-class ScanSurface:
-    """A scan's surface, to be matched by points that bring their own normals."""
-
-    def __init__(self, sheet: TriangleMesh, normal_as_mm: float = 0) -> None:
-        self.sheet, self._weight = sheet, normal_as_mm
-        self._surface = ProximityQuery(
-            sheet.vertices, sheet.triangles, normal_as_mm * sheet.normals if normal_as_mm else None
-        )
-        self._facing = unit(area_vectors(sheet.vertices, sheet.triangles))
-
-    def matches(self, points: Floats, normals: Floats, candidates: int = 3) -> Matches:
-        found, triangles, distances = self._surface.closest(
-            points, candidates, self._weight * normals if self._weight else None
-        )
-        facing = self._facing[triangles]
-        gaps, agreement = dot(found.of(self.sheet.vertices) - points, facing), dot(normals, facing)
-        trust = smoothstep(0.3, 0.7, (np.abs(gaps) + 0.5) / (distances + 0.5))
-        return Matches(facing, gaps, trust * smoothstep(0.2, 0.7, agreement if self._weight else np.abs(agreement)))
-
-
 def place_scan(
     face: Face, posed: TriangleMesh, still: Floats, scan: Head, to_face: Floats, finder: LandmarkFinder
 ) -> Steps[tuple[TriangleMesh, float]]:
@@ -63,36 +36,36 @@ def place_scan(
 
     It is tried as it lies, then moved onto the head, then by its own landmarks, which allow any pose and scale.
     """
-    sheet = TriangleMesh(transformed(to_face, scan.vertices), consistently_wound(scan.triangles))
-    target, outer = ScanSurface(sheet), posed.areas * ~face.lining
+    mesh = TriangleMesh(transformed(to_face, scan.vertices), consistently_wound(scan.triangles))
+    target, outer = SurfaceMatcher(mesh, 0), posed.areas * ~face.lining
     chosen = weighted_samples(outer, _SAMPLES)
     points, normals, weights = posed.vertices[chosen], posed.normals[chosen], still[chosen] / posed.areas[chosen]
     best = _fitted(target, points, normals, weights, np.eye(4))
     if best.misfit > _GOOD_FIT:
         yield Progress("Looking for the face in a scan", 0)
-        shift = affine(np.eye(3), np.average(sheet.vertices, axis=0, weights=sheet.areas + TINY) - points.mean(0))
+        shift = affine(np.eye(3), np.average(mesh.vertices, axis=0, weights=mesh.areas + TINY) - points.mean(0))
         best = min(best, _fitted(target, points, normals, weights, shift), key=lambda fit: fit.misfit)
     if best.misfit > _GOOD_FIT:
         with suppress(FacewrightError):
             landmarks = transformed(to_face, (yield from finder(scan)))
             start = best_similarity(face.landmarks, landmarks)
             # Tolerances are the face's millimetres, so the scan is brought to the face rather than the reverse.
-            moved = ScanSurface(TriangleMesh(transformed(np.linalg.inv(start), sheet.vertices), sheet.triangles))
+            moved = SurfaceMatcher(TriangleMesh(transformed(np.linalg.inv(start), mesh.vertices), mesh.triangles), 0)
             if (found := _fitted(moved, points, normals, weights, np.eye(4))).misfit < best.misfit:
                 best, target = found, moved
     turned = normals @ best.matrix[:3, :3].T
-    matches = target.matches(transformed(best.matrix, points), unit(turned))
+    matches = target.match(transformed(best.matrix, points), unit(turned), slack=RIM_SLACK)
     inside_out = matches.trust @ dot(turned, matches.normals) < 0
-    placed = transformed(np.linalg.inv(best.matrix), target.sheet.vertices)
-    return TriangleMesh(placed, sheet.triangles[:, ::-1] if inside_out else sheet.triangles), best.misfit
+    placed = transformed(np.linalg.inv(best.matrix), target.mesh.vertices)
+    return TriangleMesh(placed, mesh.triangles[:, ::-1] if inside_out else mesh.triangles), best.misfit
 
 
-def _fitted(target: ScanSurface, points: Floats, normals: Floats, weights: Floats, matrix: Floats) -> Alignment:
+def _fitted(target: SurfaceMatcher, points: Floats, normals: Floats, weights: Floats, matrix: Floats) -> Alignment:
     """Point-to-plane ICP of the face's samples onto the scan, with a shrinking tolerance."""
     misfit = np.inf
     for step, tolerance in enumerate(_TOLERANCES):
         placed = transformed(matrix, points)
-        facing, gaps, trust = target.matches(placed, unit(normals @ matrix[:3, :3].T))
+        *_, facing, gaps, trust = target.match(placed, unit(normals @ matrix[:3, :3].T), slack=RIM_SLACK)
         shown = weights * trust
         if shown.sum() < TINY:
             return Alignment(matrix, np.inf)

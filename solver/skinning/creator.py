@@ -58,7 +58,7 @@ def with_shaping_bones(reference: Reference) -> Reference:
     shapers, outer = _SHAPERS | mirrored, outer_skin(face)[1]
     stretch = face.landmarks[LANDMARK["chin"], 2] / _TYPICAL_CHIN
     places = np.array([place for place, _ in shapers.values()]) * [1, 1, stretch]
-    on_skin = ProximityQuery(outer.vertices, outer.triangles).closest(places, 24)[0]
+    on_skin = ProximityQuery(outer.vertices, outer.triangles).closest(places)[0]
     heads, outward = on_skin.of(outer.vertices), unit(on_skin.of(outer.normals))
     falloffs = smoothstep(np.array([reach for _, reach in shapers.values()]), 0, cdist(face.vertices, heads))
     falloffs[face.skin_count :] = 0

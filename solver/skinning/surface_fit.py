@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from ..arrays import TINY, Floats, Ints, dot, norm, smoothstep, unit
-from ..geometry.mesh import area_vectors, pieces, vertex_normals
+from ..arrays import TINY, Floats, Ints, dot, smoothstep
+from ..geometry.matcher import SurfaceMatcher
+from ..geometry.mesh import pieces
 from ..geometry.proximity import ProximityQuery
 from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Progress, Steps, finish
@@ -69,10 +70,9 @@ class SurfaceFit:
         """
         points, triangles, gaps, covered = self.target.vertices[self._theirs], self.standing.triangles, [], True
         for vertices in (first, second):
-            matches, hit, distances = ProximityQuery(vertices, triangles).closest(points, 12)
-            planes = unit(area_vectors(vertices, triangles[hit]))
-            covered &= _squarely(points - matches.of(vertices), planes, 0.05 * self.radius) > 0.5
-            gaps.append(distances)
+            matches = SurfaceMatcher(TriangleMesh(vertices, triangles), 0).match(points, slack=0.05 * self.radius)
+            covered &= matches.trust > 0.5
+            gaps.append(matches.distances)
         areas = self.target.areas[self._theirs] * (covered & (np.min(gaps, axis=0) < self.radius))
         to_first, to_second = np.sqrt(np.square(gaps) @ areas / (areas.sum() + TINY**2))
         return to_first, to_second, gaps[1][areas > 0].max(initial=0)
@@ -119,28 +119,25 @@ class SurfaceFit:
 
     def _goal(self, placed: Floats, tolerance: float, along: Goal | None) -> Goal:
         """Matches run both ways, so that neither a lip nor the target's lip is left without a partner."""
-        target, triangles, tag = self.target, self.standing.triangles, _NORMAL_AS_DISTANCE * tolerance
-        normals = vertex_normals(placed, triangles)
-        on_target, hit, _ = ProximityQuery(target.vertices, target.triangles, tag * target.normals).closest(
-            placed[self._ours], 4, tag * normals[self._ours]
+        skin, target, fade = (
+            TriangleMesh(placed, self.standing.triangles),
+            self.target,
+            (_REACH * self.radius, self.radius),
         )
-        on_skin, own, _ = ProximityQuery(placed, triangles, tag * normals).closest(
-            target.vertices[self._theirs], 4, tag * target.normals[self._theirs]
+        on_target, on_skin = (
+            SurfaceMatcher(onto, _NORMAL_AS_DISTANCE * tolerance).match(
+                mesh.vertices[rows], mesh.normals[rows], fade=fade, slack=0.2 * tolerance
+            )
+            for mesh, rows, onto in ((skin, self._ours, target), (target, self._theirs, skin))
         )
-        points = sparse.vstack(
-            [sparse.identity(len(placed), format="csr")[self._ours], on_skin.matrix(len(placed))], "csr"
-        )
-        places = np.r_[on_target.of(target.vertices), target.vertices[self._theirs]]
-        planes = unit(np.r_[area_vectors(target.vertices, target.triangles[hit]), area_vectors(placed, triangles[own])])
-        offsets, facing = places - points @ placed, np.r_[normals[self._ours], target.normals[self._theirs]]
-        gaps = norm(offsets)
-        trust = smoothstep(0.2, 0.7, dot(planes, facing)) * smoothstep(_REACH * self.radius, self.radius, gaps)
-        trust *= _squarely(offsets, planes, 0.2 * tolerance)
+        ours = sparse.identity(len(skin), format="csr")[self._ours]
+        points = sparse.vstack([ours, on_skin.points.matrix(len(skin))], "csr")
+        places = np.r_[on_target.points.of(target.vertices), target.vertices[self._theirs]]
+        planes, gaps = np.r_[on_target.normals, on_skin.normals], np.r_[on_target.distances, on_skin.distances]
         # A piece that little of the target lies on, such as lashes that it lacks, must not go looking for it.
-        found = np.bincount(
-            self._pieces[triangles[own, 0]], trust[len(hit) :] * self._their_areas, len(self._piece_areas)
-        )
-        trust[: len(hit)] *= smoothstep(*_COVERED, found / self._piece_areas)[self._pieces[self._ours]]
+        under = self._pieces[on_skin.points.corners[:, 0]]
+        covered = np.bincount(under, on_skin.trust * self._their_areas, len(self._piece_areas)) / self._piece_areas
+        trust = np.r_[on_target.trust * smoothstep(*_COVERED, covered)[self._pieces[self._ours]], on_skin.trust]
         trust *= self._shares / (1 + (gaps / tolerance) ** 2)
 
         along = along or self._points_goal(points, places, trust)
@@ -161,11 +158,6 @@ class SurfaceFit:
         weighted = design.T @ sparse.diags(weights)
         moments, squares = (weighted @ wanted).reshape(-1, 4, 3, 1), np.array([weights @ dot(wanted, wanted)])
         return Goal((weighted @ design).toarray(), moments, squares, weights.sum())
-
-
-def _squarely(offsets: Floats, normals: Floats, slack: float) -> Floats:
-    """1 for a match that lies along the normal; 0 for one to the side, which is on the rim of a hole or of the mesh."""
-    return smoothstep(0.3, 0.7, (np.abs(dot(offsets, normals)) + slack) / (norm(offsets) + slack))
 
 
 def _spread(rows: Ints) -> Ints:

@@ -8,16 +8,17 @@ from scipy import sparse
 from ..anatomy.face import Face
 from ..arrays import TINY, Floats, Ints, dot, norm, smoothstep, unit
 from ..geometry.laplace import factor, harmonic_fill
+from ..geometry.matcher import SurfaceMatcher
 from ..geometry.mesh import area_vectors, summed_at_vertices
 from ..geometry.proximity import ProximityQuery, SurfacePoints
 from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Progress, Steps, within
-from .icp import NORMAL_AS_MM
 from .register import SIDE_AS_MM, Wrap, outer_skin, wrap
 
 # Enough to even out the jumps of closest points in creases, too little to soften an expression.
 _BLUR_MM = 0.6
-_TRUSTED_DISTANCE = (6.0, 2.5)
+# From no trust in a match to full.
+_TRUSTED_DISTANCE, _TRUSTED_COSINE, _TRUSTED_SIDES = (6.0, 2.5), (0.1, 0.6), (1.0, 0.6)
 # Where an opening is sealed, the source's two sides of it have to blend over this distance.
 _SEAL_BLEND = 4.0
 _FILL_REACH = 25.0
@@ -83,21 +84,17 @@ class Correspondence:
         return ProximityQuery(skin.vertices, skin.triangles[~self.target.lining[skin.triangles].all(1)])
 
     def _matched(self, rows: Ints, outer: TriangleMesh) -> tuple[sparse.csr_matrix, Floats, Floats]:
-        source_rows, sheet = outer_skin(self.source)
-        sheet = TriangleMesh(self.wrapped[source_rows], sheet.triangles)
-        surface = ProximityQuery(
-            sheet.vertices,
-            sheet.triangles,
-            np.c_[NORMAL_AS_MM * sheet.normals, SIDE_AS_MM * self.source.sides[source_rows]],
-        )
+        source_rows, mesh = outer_skin(self.source)
+        mesh, source_sides = TriangleMesh(self.wrapped[source_rows], mesh.triangles), self.source.sides[source_rows]
         normals, sides = self.target.skin.normals[rows], self.target.sides[rows]
-        matches, _, distances = surface.closest(outer.vertices, 5, np.c_[NORMAL_AS_MM * normals, SIDE_AS_MM * sides])
-        trust = smoothstep(*_TRUSTED_DISTANCE, distances) * smoothstep(
-            0.1, 0.6, dot(normals, unit(matches.of(sheet.normals)))
-        )
-        trust *= smoothstep(1.0, 0.6, np.abs(sides - matches.of(self.source.sides[source_rows])))
+        matcher = SurfaceMatcher(mesh, sides=SIDE_AS_MM * source_sides)
+        matches, _, distances, *_ = matcher.match(outer.vertices, normals, SIDE_AS_MM * sides)
+        # Unlike a fit, a sample is good on a rim too, and goes by the smooth normal: a coarse source has large facets.
+        trust = smoothstep(*_TRUSTED_DISTANCE, distances)
+        trust *= smoothstep(*_TRUSTED_COSINE, dot(normals, unit(matches.of(mesh.normals))))
+        trust *= smoothstep(*_TRUSTED_SIDES, np.abs(sides - matches.of(source_sides)))
         to_source = sparse.identity(self.source.skin_count, format="csr")[source_rows]
-        return _curved_samples(sheet, matches) @ to_source, distances, trust
+        return _curved_samples(mesh, matches) @ to_source, distances, trust
 
 
 def correspond(source: Face, target: Face) -> Steps[Correspondence]:
@@ -106,20 +103,20 @@ def correspond(source: Face, target: Face) -> Steps[Correspondence]:
     return Correspondence(source, target, wrapped)
 
 
-def _curved_samples(sheet: TriangleMesh, points: SurfacePoints) -> sparse.csr_matrix:
+def _curved_samples(mesh: TriangleMesh, points: SurfacePoints) -> sparse.csr_matrix:
     """Interpolation that is exact for quadratics, so a coarse source leaves no facets (James 2020, Phong deformation).
 
     The value at p is sum(weight * (value + gradient . (p - corner) / 2)) over the triangle's corners.
     """
-    count, corners = len(sheet), sheet.vertices[sheet.triangles]
-    normals = area_vectors(sheet.vertices, sheet.triangles)
+    count, corners = len(mesh), mesh.vertices[mesh.triangles]
+    normals = area_vectors(mesh.vertices, mesh.triangles)
     # Each corner's hat function has this gradient, times the triangle's area.
     slopes = np.cross(unit(normals)[:, None], corners[:, [2, 0, 1]] - corners[:, [1, 2, 0]]) / 2
-    mean = sparse.diags(1 / (summed_at_vertices(norm(normals), sheet.triangles, count) + TINY))
-    mean = mean @ SurfacePoints(sheet.triangles, np.ones(sheet.triangles.shape)).matrix(count).T
-    offsets = points.weights[..., None] * (points.of(sheet.vertices)[:, None] - sheet.vertices[points.corners]) / 2
+    mean = sparse.diags(1 / (summed_at_vertices(norm(normals), mesh.triangles, count) + TINY))
+    mean = mean @ SurfacePoints(mesh.triangles, np.ones(mesh.triangles.shape)).matrix(count).T
+    offsets = points.weights[..., None] * (points.of(mesh.vertices)[:, None] - mesh.vertices[points.corners]) / 2
     samples = points.matrix(count)
     for axis in range(3):
-        gradient = mean @ SurfacePoints(sheet.triangles, slopes[..., axis]).matrix(count)
+        gradient = mean @ SurfacePoints(mesh.triangles, slopes[..., axis]).matrix(count)
         samples = samples + SurfacePoints(points.corners, offsets[..., axis]).matrix(count) @ gradient
     return samples

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..arrays import Floats, dot, smoothstep, unit
+from ..arrays import Floats
 from ..geometry.laplace import factor
-from ..geometry.mesh import area_vectors, vertex_normals
-from ..geometry.proximity import ProximityQuery, SurfacePoints
+from ..geometry.matcher import SurfaceMatcher
+from ..geometry.mesh import vertex_normals
+from ..geometry.proximity import SurfacePoints
 from ..geometry.triangle_mesh import TriangleMesh
 from ..steps import Progress, Steps
-
-# Facing the opposite way counts as being twice this far apart.
-NORMAL_AS_MM = 3.0
 
 
 @dataclass(frozen=True)
@@ -45,9 +43,8 @@ def fit_surface(
         sum(area * trust * |x + u - closest|^2) + stiffness * u' L M^-1 L u + sum(weight * |anchor - place|^2).
     `sides` are per-vertex values in mm for the source and the target, which matches must also agree in.
     """
-    source_sides, target_sides = sides or (np.zeros(len(source)), np.zeros(len(target)))
-    surface = ProximityQuery(target.vertices, target.triangles, np.c_[NORMAL_AS_MM * target.normals, target_sides])
-    facing = unit(area_vectors(target.vertices, target.triangles))
+    source_sides, target_sides = sides or (None, None)
+    matcher = SurfaceMatcher(target, sides=target_sides)
     areas = np.maximum(source.areas, 0.05)
     bending = source.laplacian @ sparse.diags(1 / areas) @ source.laplacian
     held, pull = sparse.diags(1e-5 * areas), np.zeros_like(source.vertices)
@@ -60,15 +57,8 @@ def fit_surface(
     for done, step in enumerate(rounds):
         yield Progress("Wrapping", done / len(rounds))
         normals = vertex_normals(placed, source.triangles)
-        matches, triangles, distances = surface.closest(placed, 3, np.c_[NORMAL_AS_MM * normals, source_sides])
-        offsets = matches.of(target.vertices) - placed
-        # A match that lies to the side, not along the normal, is on the rim of a hole or of the mesh.
-        along = dot(offsets, facing[triangles])
-        trust = smoothstep(step.reach, step.reach / 2, distances) * smoothstep(
-            0.2, 0.7, dot(normals, facing[triangles])
-        )
-        trust *= smoothstep(0.3, 0.7, (np.abs(along) + 1) / (distances + 1))
-        goals = placed + along[:, None] * facing[triangles] - source.vertices
+        matches = matcher.match(placed, normals, source_sides, fade=(step.reach, step.reach / 2))
+        trust, goals = matches.trust, placed + matches.gaps[:, None] * matches.normals - source.vertices
         system = step.stiffness * bending + held + sparse.diags(areas * trust)
         placed = source.vertices + factor(system).solve(pull + (areas * trust)[:, None] * goals)
     return placed

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.interpolate import RBFInterpolator
 
 from ..anatomy.brows import TALL_EYE, brow_rows
 from ..anatomy.face import EDGE_POINTS, EYEBALLS, MOUTH, OPENINGS, Face
@@ -61,7 +61,7 @@ def wrap(source: Face, target: Face) -> Steps[Wrap]:
         return Wrap(vertices, twins)
 
     (rows, ours), (their_rows, theirs) = outer_skin(source), outer_skin(target)
-    tips = ProximityQuery(source.skin.vertices, rows[ours.triangles]).closest(source.landmarks[TIPS], 12)[0]
+    tips = ProximityQuery(source.skin.vertices, rows[ours.triangles]).closest(source.landmarks[TIPS])[0]
     names = [name for pair in OPENINGS.values() for name in pair]
     points = SurfacePoints.joined([*(source.curves[name] for name in names), tips])
     places = np.concatenate([*(target.curves[name].of(target.vertices) for name in names), target.landmarks[TIPS]])
@@ -74,10 +74,16 @@ def wrap(source: Face, target: Face) -> Steps[Wrap]:
 
 def _interpolated(ours: Floats, theirs: Floats, points: Floats) -> Floats:
     """With no linear term the warp stays bounded at the back of the head, where nothing guides it."""
-    ones = np.ones((len(ours), 1))
-    system = np.block([[_SLACK * np.eye(len(ours)) + _kernel(ours, ours), ones], [ones.T, 0]])
-    weights = np.linalg.solve(system, np.r_[theirs - ours, np.zeros((1, 3))])
-    return points + _kernel(points, ours) @ weights[:-1] + weights[-1]
+    # A multiquadric is smooth across a feature, so a large eye also pushes its lid's fold and its brow away.
+    warp = RBFInterpolator(
+        ours,
+        theirs - ours,
+        kernel="multiquadric",
+        epsilon=1 / _FEATURE_SIZE,
+        smoothing=_SLACK / _FEATURE_SIZE,
+        degree=0,
+    )
+    return points + warp(points)
 
 
 def _brow_height(face: Face, opening: str) -> float:
@@ -87,11 +93,6 @@ def _brow_height(face: Face, opening: str) -> float:
     if not len(brow):
         return lid + _HIGHEST_BROW
     return float(np.average(brow[:, 2], weights=1 / (1 + (brow[:, 0] - x) ** 2)))
-
-
-def _kernel(a: Floats, b: Floats) -> Floats:
-    """Multiquadric: smooth across a feature, so a large eye also pushes its lid's fold and its brow away."""
-    return -np.sqrt(cdist(a, b, "sqeuclidean") + _FEATURE_SIZE**2)
 
 
 def _features(face: Face) -> Floats:

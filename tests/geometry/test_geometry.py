@@ -5,12 +5,12 @@ import pytest
 from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
-from facewright.solver.arrays import cells, norm, swapped
+from facewright.solver.arrays import cells, norm, swapped, transformed
 from facewright.solver.geometry.laplace import Diffusion, harmonic_fill, laplacian
 from facewright.solver.geometry.mesh import area_vectors, pieces
 from facewright.solver.geometry.proximity import ProximityQuery, SurfacePoints, closest_weights
 from facewright.solver.geometry.raster import Grid, rasterise
-from facewright.solver.geometry.rigid import best_rigid, best_sphere
+from facewright.solver.geometry.rigid import affine, best_rigid, best_similarity, best_sphere, nearest_rotation, swing
 from facewright.solver.geometry.triangle_mesh import TriangleMesh
 from facewright.solver.geometry.weld import consistently_wound, distinct_triangles, seam_groups
 from facewright.solver.wrap.correspondence import _curved_samples
@@ -143,3 +143,25 @@ def test_diffusion_damps_a_wave_alike_on_coarse_and_dense_meshes(side):
     wave, radius = 4 * np.pi / 100, 5
     blurred = Diffusion(np.c_[x, 0 * x, z], triangles, radius)(3 + np.cos(wave * x))
     assert blurred == pytest.approx(3 + np.cos(wave * x) / (1 + (wave * radius) ** 2), abs=0.08)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_similarities_are_recovered_from_the_points_that_count(seed):
+    rng = np.random.default_rng(seed)
+    true = affine(rng.uniform(0.2, 5) * Rotation.random(random_state=seed).as_matrix(), rng.normal(size=3))
+    points = rng.normal(size=(20, 3))
+    moved = transformed(true, points)
+    moved[0] += 50
+    assert best_similarity(points, moved, np.arange(20.0)) == pytest.approx(true)
+    assert np.linalg.det(best_similarity(points, moved, size=2)) == pytest.approx(8)
+
+
+def test_the_nearest_rotation_drops_stretch_and_is_no_reflection():
+    turn = Rotation.from_rotvec([0.3, -1, 0.5]).as_matrix()
+    stretches = np.array([np.diag([3, 2, 1]), np.diag([3, 2, -1])])
+    assert nearest_rotation(turn @ stretches) == pytest.approx(np.array([turn, turn]))
+
+
+def test_a_swing_turns_about_the_axis_square_to_both_directions():
+    x, y, z = np.eye(3)
+    assert np.eye(3) + swing(x, y, np.eye(3)) == pytest.approx(np.array([y, -x, z]))

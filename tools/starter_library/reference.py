@@ -50,7 +50,7 @@ def starter_anatomy(head: StarterHead) -> Anatomy:
         points = face.vertices[anatomy.rows[np.searchsorted(head.body_rows, body_vertices)]]
         lengths = np.r_[0, np.cumsum(norm(np.diff(points, axis=0)))]
         even = np.linspace(0, lengths[-1], EDGE_POINTS)
-        return surface.closest(np.stack([np.interp(even, lengths, axis) for axis in points.T], 1), 12)[0]
+        return surface.closest(np.stack([np.interp(even, lengths, axis) for axis in points.T], 1))[0]
 
     curves = {**face.curves, **{name: along(path) for name, path in paths.items()}}
     return replace(anatomy, face=replace(face, curves=curves, landmarks=snapped_landmarks(face)))
