@@ -18,7 +18,7 @@ from facewright.solver.skinning.posing import PoseSettings, solve_poses
 from facewright.solver.skinning.reweighting import led_by, limited
 from facewright.solver.skinning.skeleton import Skeleton
 from facewright.solver.skinning.skin import Skin, posed_shapes, rms
-from facewright.solver.skinning.weights import Influences, solve_weights
+from facewright.solver.skinning.weights import Influences, neighbour_means, solve_weights
 from facewright.solver.steps import finish
 
 
@@ -99,3 +99,13 @@ def test_an_influence_limit_fitted_to_poses_moves_the_starter_head_more_as_befor
         for weights in (few, limited(skeleton.weights, 4, on_jaw))
     )
     assert ours < 0.75 * plain
+
+
+def test_an_influence_limit_leaves_no_ridges():
+    face, skeleton, shapes = (getattr(average_reference(), part) for part in ("face", "skeleton", "shapes"))
+    skin = Skin(ArmatureState.at_rest(skeleton), face.vertices, skeleton.weights)
+    poses = finish(solve_poses(skin, skin.goal(shapes.rows, shapes.deltas), PoseSettings())).poses
+    few = limit_influences(skin, face.triangles, poses, 4, led_by(skeleton.parents, [1]))
+    residuals = Skin(skin.rig, face.vertices, few).offsets(poses) - skin.offsets(poses)
+    around = neighbour_means(face.vertices, face.triangles)
+    assert rms(np.array([pose - around @ pose for pose in residuals])) < 0.6 * rms(residuals)
