@@ -76,7 +76,7 @@ def analyse(head: Head, landmarks: Floats, assigned: Ints | None = None, rough: 
     if not np.array_equal(placed := onto_skin(shell, marks, rough), marks):
         to_face, marks, whole = _framed(head, transformed(np.linalg.inv(to_face), placed))
         shell = Shell(head, whole, marks, assigned)
-    _require_on_skin(head, shell.misses)
+    _require_on_skin(head, shell.gaps)
 
     yield Progress("Tracing the lips", 0.3)
     lips = trace_lips(shell.skin, Outline.of(marks, MOUTH))
@@ -183,12 +183,12 @@ def _require_face_layout(landmarks: Floats) -> None:
         raise FacewrightError(f"Landmark {name} is far from the other landmarks")
 
 
-def _require_on_skin(head: Head, misses: Floats) -> None:
-    far = misses > ON_SURFACE
+def _require_on_skin(head: Head, gaps: Floats) -> None:
+    far = gaps > ON_SURFACE
     if far.mean() > 0.5:
         raise FacewrightError(f"No skin was found on {quoted(head.objects)}: no surface passes through the landmarks")
     if far.any():
         raise FacewrightError(
-            f"Landmark {LANDMARKS[misses.argmax()]} is far from the skin of {quoted(head.objects)}: "
-            f"{misses.max():.0f} mm on a life-size head. Correct it after Find Landmarks, or in a landmarks file"
+            f"Landmark {LANDMARKS[gaps.argmax()]} is far from the skin of {quoted(head.objects)}: "
+            f"{gaps.max():.0f} mm on a life-size head. Correct it after Find Landmarks, or in a landmarks file"
         )

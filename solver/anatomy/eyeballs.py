@@ -31,7 +31,7 @@ def eye_pieces(found: Pieces, free: Ints, outline: Outline) -> list[int]:
     opening = outline.covers(grid, 0.5)
     main = None
     for piece in candidates[:_MOST_CANDIDATES]:
-        depth = found.submesh(piece).view(grid).depth[opening]
+        depth = found.mesh_of(piece).view(grid).depth[opening]
         covered = np.isfinite(depth).mean()
         if covered <= 0.2 or (covered > 0.75 and _is_patch(size[piece], outline)):
             continue
@@ -43,7 +43,7 @@ def eye_pieces(found: Pieces, free: Ints, outline: Outline) -> list[int]:
     if main is None:
         return []
 
-    ball = Ball.around(found.submesh(main))
+    ball = Ball.around(found.mesh_of(main))
     members = [main]
     for piece in candidates:
         heights = norm(found.mesh.vertices[found.rows(piece)] - ball.centre) - ball.radius

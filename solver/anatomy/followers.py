@@ -32,9 +32,8 @@ def follower_pieces(found: Pieces, free: Bools, skin: TriangleMesh, edges: Surfa
     gaps = np.full(len(found.mesh), 1e3)
     # Hair and collars can be joined to the skin, but are a long way from the eyes and lips along it.
     facial = np.isfinite(skin.distances(edges, _FACE_REACH))
-    gaps[rows] = ProximityQuery(skin.vertices, skin.triangles[facial[skin.triangles].any(1)]).closest(
-        found.mesh.vertices[rows]
-    )[2]
+    surface = ProximityQuery(skin.vertices, skin.triangles[facial[skin.triangles].any(1)])
+    gaps[rows] = surface.closest(found.mesh.vertices[rows])[2]
 
     below_eyes = high[:, 2] < nose[2] / 2
     rooted = found.least(gaps) < np.where(below_eyes, _ROOTED_IN_BEARD, _ROOTED)

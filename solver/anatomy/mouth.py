@@ -37,7 +37,7 @@ def loose_mouth_parts(found: Pieces, free: Bools, front: View, lips: Floats) -> 
         parts[rows] = Part.UPPER_TEETH if is_upper[index] else Part.LOWER_TEETH
         if not is_central[index]:
             continue
-        mesh = found.submesh(piece)
+        mesh = found.mesh_of(piece)
         lower = _lower_half(mesh, centre) if may_be_both[index] else None
         if lower is not None:
             parts[rows] = np.where(lower, Part.LOWER_TEETH, Part.UPPER_TEETH)

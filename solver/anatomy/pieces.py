@@ -37,7 +37,7 @@ class Pieces:
     def rows(self, piece: int) -> Ints:
         return self._order[self._starts[piece] : self._starts[piece] + self.sizes[piece]]
 
-    def submesh(self, piece: int) -> TriangleMesh:
+    def mesh_of(self, piece: int) -> TriangleMesh:
         """One piece, with its vertices in the order of `rows`."""
         order, owners = self._triangles_by_piece
         first, last = np.searchsorted(owners, [piece, piece + 1])
@@ -61,7 +61,7 @@ def skin_piece(found: Pieces, landmarks: Floats, allowed: Bools) -> tuple[int, F
     for piece in np.argsort(best_possible)[: min(allowed.sum(), 20)]:
         if best >= 0 and best_possible[piece] >= best_distances.clip(0, far).sum():
             break
-        mesh = found.submesh(piece)
+        mesh = found.mesh_of(piece)
         distances = ProximityQuery(mesh.vertices, mesh.triangles).closest(landmarks)[2]
         if best < 0 or distances.clip(0, far).sum() < best_distances.clip(0, far).sum():
             best, best_distances = int(piece), distances

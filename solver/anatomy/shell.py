@@ -51,7 +51,7 @@ class Shell:
         undecided = self.pieces.least(self._chosen) == UNASSIGNED
         has_faces, chosen_skin = self.pieces.sizes > 2, self.pieces.mean(self._chosen == Part.SKIN) > 0
         # Each landmark's distance from the skin.
-        piece, self.misses = skin_piece(self.pieces, landmarks, has_faces & (undecided | chosen_skin))
+        piece, self.gaps = skin_piece(self.pieces, landmarks, has_faces & (undecided | chosen_skin))
         is_skin = chosen_skin | (np.arange(len(self.pieces)) == piece)
         self.free = has_faces & undecided & ~is_skin & (self.pieces.least(-reach[first]) > -2)
         self.in_skin_piece = is_skin[self.pieces.of_vertex] & ~np.isin(self._chosen, _NEVER_SKIN)

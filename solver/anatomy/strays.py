@@ -31,13 +31,13 @@ def onto_skin(shell: Shell, landmarks: Floats, rough: bool) -> Floats:
     placed = landmarks.copy()
     if not len(shell.skin_rows):
         return placed
-    for row in np.compress(shell.misses[TIPS] > ON_SURFACE, TIPS):
+    for row in np.compress(shell.gaps[TIPS] > ON_SURFACE, TIPS):
         if ProximityQuery(shell.mesh.vertices, shell.mesh.triangles).closest(landmarks[[row]])[2] < ON_SURFACE / 2:
             under = ProximityQuery(shell.skin.vertices, shell.skin.triangles).closest(landmarks[[row]])[0]
             placed[row] = under.of(shell.skin.vertices)
     if rough:
         for rows in map(Outline.rows, EYEBALLS):
-            if shell.misses[rows].max() > _SOCKET:
+            if shell.gaps[rows].max() > _SOCKET:
                 placed[rows] = _onto_lids(shell, landmarks[rows])
         placed[LANDMARK["chin"]] = _off_the_lip(shell.front, placed)
     return placed
@@ -76,7 +76,7 @@ def _onto_lids(shell: Shell, points: Floats) -> Floats:
     pixels = grid.points(np.arange(grid.rows)[:, None], np.arange(grid.columns), 0.0)
     skin = shell.front.depths_around(pixels).min(0)
     for piece in np.flatnonzero(around)[np.argsort(-found.sizes[around])][:_MOST_CANDIDATES]:
-        border = _border(found.submesh(piece).view(grid), skin, outline)
+        border = _border(found.mesh_of(piece).view(grid), skin, outline)
         if border is not None:
             is_further = dot(border - points, np.array([[-1, 0, 0], [1, 0, 0], [0, 0, 1], [0, 0, -1]])) > 0
             return np.where(is_further[:, None], border, points)

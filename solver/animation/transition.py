@@ -28,6 +28,5 @@ def progress(stops: int, frames: int, easing: str) -> tuple[Floats, Ints]:
 def transition(poses: Floats, along: Floats) -> Floats:
     """(frames, bones, 10) through poses (stops, bones, 10), at the places `along` them."""
     legs = np.minimum(along.astype(int), len(poses) - 2)
-    return np.concatenate(
-        [mixed_poses(poses[leg], poses[leg + 1], along[legs == leg] - leg) for leg in np.unique(legs)]
-    )
+    frames = [mixed_poses(poses[leg], poses[leg + 1], along[legs == leg] - leg) for leg in np.unique(legs)]
+    return np.concatenate(frames)

@@ -57,9 +57,8 @@ class Poses:
         self.sliders = [*(sliders_showing(name, available) for name in own), *(mix.sliders for mix in mixes)]
         self.seals_lips = np.array([False] * len(own) + [mix.seals_lips for mix in mixes])
         # (poses, available): how much of each of the reference's keys a pose holds.
-        self.weights = np.array(
-            [*map(holds.get, own), *(key_values(available, mix.sliders) for mix in mixes)], np.float32
-        )
+        rows = [*map(holds.get, own), *(key_values(available, mix.sliders) for mix in mixes)]
+        self.weights = np.array(rows, np.float32)
         self._stacking = np.eye(len(self.names), dtype=np.float32)
         self._stacking[: len(own), : len(own)] = self.weights[: len(own), [available.index(name) for name in own]]
 

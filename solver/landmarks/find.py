@@ -55,10 +55,8 @@ def _best_fit(face: Detection, mesh: TriangleMesh, model: LandmarkModel) -> Dete
 
 def _large_parts(head: Head, mesh: TriangleMesh) -> list[TriangleMesh]:
     """The objects with most vertices or, of one object, its connected pieces."""
-    several = len(head.objects) > 1
-    part = (
-        np.repeat(np.arange(len(head.objects)), np.diff(head.starts)) if several else pieces(head.triangles, len(mesh))
-    )
+    owners = np.repeat(np.arange(len(head.objects)), np.diff(head.starts))
+    part = owners if len(head.objects) > 1 else pieces(head.triangles, len(mesh))
     largest = np.argsort(-np.bincount(part), kind="stable")[:_MOST_PARTS]
     parts = [mesh.within(part == number)[1] for number in largest]
     return [part for part in parts if 0 < len(part.triangles) < len(mesh.triangles)]

@@ -36,8 +36,7 @@ def shading(depth: Floats, gain: float) -> Floats:
 def without_pits(depth: Floats) -> Floats:
     """Fill the lone pixels that no sample fell on, where the far side would show through."""
     left, right, above, below = _neighbours(depth, 1)
-    across, along = np.maximum(left, right), np.maximum(above, below)
-    second_deepest = np.maximum(
-        np.minimum(across, along), np.maximum(np.minimum(left, right), np.minimum(above, below))
-    )
+    farther = np.minimum(np.maximum(left, right), np.maximum(above, below))
+    nearer = np.maximum(np.minimum(left, right), np.minimum(above, below))
+    second_deepest = np.maximum(farther, nearer)
     return np.where(depth > second_deepest + 1.5, second_deepest, depth)

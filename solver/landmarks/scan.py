@@ -80,12 +80,11 @@ class Scanner:
         depth = splat(rows * shape[1] + columns, y, shape)
 
         around = sliding_window_view(depth, DISC.shape)[::_STRIDE, ::_STRIDE]
-        before, after = RADIUS - _SLOPE_REACH, RADIUS + _SLOPE_REACH
-        a, b, c, d = (
-            around[..., i, j] for i, j in ((RADIUS, before), (RADIUS, after), (before, RADIUS), (after, RADIUS))
-        )
-        facing = np.hypot(a - b, c - d) < 2 * _SLOPE_REACH * _STEEPEST
-        row, column = np.nonzero(facing & (np.maximum(np.maximum(a, c), around[..., RADIUS, RADIUS]) < EMPTY))
+        ends = RADIUS - _SLOPE_REACH, RADIUS + _SLOPE_REACH
+        left_of, right_of = (around[..., RADIUS, end] for end in ends)
+        below, above = (around[..., end, RADIUS] for end in ends)
+        facing = np.hypot(left_of - right_of, below - above) < 2 * _SLOPE_REACH * _STEEPEST
+        row, column = np.nonzero(facing & (np.maximum(np.maximum(left_of, below), around[..., RADIUS, RADIUS]) < EMPTY))
 
         windows = sliding_window_view(scanned_relief(depth), DISC.shape)[row * _STRIDE, column * _STRIDE]
         hidden = windows.reshape(-1, DISC.size) @ self._weights

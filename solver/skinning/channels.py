@@ -37,9 +37,8 @@ def pose_channels(matrices: Floats) -> Floats:
 
 def quaternion_product(a: Floats, b: Floats) -> Floats:
     scalar = a[..., :1] * b[..., :1] - dot(a[..., 1:], b[..., 1:])[..., None]
-    return np.concatenate(
-        [scalar, a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + np.cross(a[..., 1:], b[..., 1:])], -1
-    )
+    vector = a[..., :1] * b[..., 1:] + b[..., :1] * a[..., 1:] + np.cross(a[..., 1:], b[..., 1:])
+    return np.concatenate([scalar, vector], -1)
 
 
 def euler_quaternions(angles: Floats, axes: Floats) -> Floats:
@@ -78,10 +77,10 @@ def continuous_eulers(quaternions: Floats, order: str, near: Floats) -> Floats:
     middle = np.arctan2(-turns[:, 2, 0], np.hypot(turns[:, 0, 0], turns[:, 1, 0]))
     y_axis = turns[:, :, 1] * np.cos(first)[:, None] - turns[:, :, 2] * np.sin(first)[:, None]
     angles = np.vstack([axes @ near, handed * np.c_[first, middle, np.arctan2(-y_axis[:, 0], y_axis[:, 1])]])
-    twins = angles * [1, -1, 1] + np.pi
-    same, other = (norm((way[1:] - angles[:-1] + np.pi) % (2 * np.pi) - np.pi) for way in (angles, twins))
+    aliases = angles * [1, -1, 1] + np.pi
+    same, other = (norm((way[1:] - angles[:-1] + np.pi) % (2 * np.pi) - np.pi) for way in (angles, aliases))
     swapped = np.r_[0, np.cumsum(other < same)] % 2 == 1
-    return np.unwrap(np.where(swapped[:, None], twins, angles), axis=0)[1:] @ axes
+    return np.unwrap(np.where(swapped[:, None], aliases, angles), axis=0)[1:] @ axes
 
 
 def mixed_poses(start: Floats, end: Floats, amounts: Floats) -> Floats:

@@ -198,6 +198,5 @@ def _skeleton(centres: Floats, covariances: Floats, motions: Floats, pivots: lis
     heads[: len(pivots) + 1] = [np.zeros(3), *pivots]
     names = (ROOT, *(f"{ROOT}_{number:02}" for number in range(1, count)))
     tails = heads + axes[:, :, 1] * np.r_[0.5, np.full(count - 1, 0.1)][:, None]
-    return Skeleton(
-        names, np.minimum(np.arange(count) - 1, 0), heads, tails, axes[:, :, 2], sparse.csr_matrix((0, count))
-    )
+    parents = np.minimum(np.arange(count) - 1, 0)
+    return Skeleton(names, parents, heads, tails, axes[:, :, 2], sparse.csr_matrix((0, count)))

@@ -73,12 +73,9 @@ def shares_topology(triangles: Ints, count: int, other: TriangleMesh) -> bool:
 
 def twin_rows(head: Head, target: TriangleMesh) -> slice | None:
     """The head's vertices that the target is a copy of: all, or those of one object, the nearest if there are two."""
-    twins = [
-        span
-        for span in (slice(0, len(head.vertices)), *(span for _, span in head.spans()))
-        if shares_topology(_triangles_in(head, span), span.stop - span.start, target)
-    ]
-    return min(twins, key=lambda span: rms(head.vertices[span] - target.vertices), default=None)
+    spans = [slice(0, len(head.vertices)), *(span for _, span in head.spans())]
+    copies = [span for span in spans if shares_topology(_triangles_in(head, span), span.stop - span.start, target)]
+    return min(copies, key=lambda span: rms(head.vertices[span] - target.vertices), default=None)
 
 
 def remoteness(head: Head, target: FitTarget) -> float:

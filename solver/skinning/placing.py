@@ -72,11 +72,8 @@ def placed_skeleton(
     on_jaw = led_by(skeleton.parents, keys.values())
     scaling = np.ones((len(sizes), 4, 4))
     scaling[:, :3, 3] = sizes[:, None]
-    return replace(
-        placed,
-        weights=limit_influences(skin, match.target.triangles, examples, influences, on_jaw),
-        poses={name: pose * scaling for name, pose in skeleton.poses.items()},
-    )
+    weights = limit_influences(skin, match.target.triangles, examples, influences, on_jaw)
+    return replace(placed, weights=weights, poses={name: pose * scaling for name, pose in skeleton.poses.items()})
 
 
 def _expression_poses(face: Face, skeleton: Skeleton, shapes: Shapes) -> Floats:

@@ -57,9 +57,8 @@ class Skin:
         points = np.repeat(np.c_[vertices, np.ones(len(vertices))], np.diff(weights.indptr), axis=0)
         local = np.einsum("pij,pj->pi", np.linalg.inv(rig.rest)[weights.indices], points) * weights.data[:, None]
         columns = 4 * weights.indices[:, None] + np.arange(4)
-        self.design = sparse.csr_matrix(
-            (local.ravel(), columns.ravel(), 4 * weights.indptr), (len(vertices), 4 * count)
-        )
+        entries = local.ravel(), columns.ravel(), 4 * weights.indptr
+        self.design = sparse.csr_matrix(entries, (len(vertices), 4 * count))
         self.gram = (self.design.T @ self.design).toarray()
 
         blocks = np.einsum("bibj->bij", self.gram.reshape(count, 4, count, 4))
