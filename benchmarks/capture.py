@@ -15,7 +15,7 @@ from typing import Any
 import bpy
 
 from .. import register
-from ..bridge.animation.actions import playing_curves
+from ..bridge.animation.playing import playing_curves
 from ..bridge.character import main_mesh
 from ..bridge.files.scene_files import open_scene
 from ..bridge.selection import acting_on

@@ -11,6 +11,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from charset_normalizer import from_bytes
+
 from ..solver.errors import FacewrightError
 
 ASSETS = Path(__file__).parents[1] / "assets"
@@ -33,8 +35,6 @@ _pending: ContextVar[_Pending | None] = ContextVar("pending", default=None)
 
 def read_text(path: Path) -> str:
     """With every kind of line ending as a newline."""
-    from charset_normalizer import from_bytes
-
     with reading(path):
         match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
     if match is None:

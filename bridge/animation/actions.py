@@ -8,6 +8,8 @@ import numpy as np
 from bpy.types import ID, Action, FCurve
 
 from ...solver.arrays import Floats
+from ..bulk import read_all
+from .playing import action_of
 
 _INTERPOLATIONS = {"CONSTANT": 0, "LINEAR": 1, "BEZIER": 2}
 _KEYFRAME_FIELDS = {
@@ -28,40 +30,10 @@ class Curve(NamedTuple):
     group: str = ""
 
 
-def action_of(owner: ID) -> Action | None:
-    return owner.animation_data.action if owner.animation_data else None
-
-
 def clip_of(action: Action) -> str:
     """The name of the clip that the action is a part of."""
     clip = action.get(CLIP) or action
     return clip if isinstance(clip, str) else clip.name
-
-
-def playing_curves(owner: ID) -> list[FCurve]:
-    """The curves of the owner's action that animate it, and not another user of that action."""
-    action = action_of(owner)
-    return slot_curves(action, getattr(owner.animation_data, "action_slot", None)) if action else []
-
-
-def playing_strips(owner: ID) -> list[Any]:
-    animation = owner.animation_data
-    tracks = list(animation.nla_tracks) if animation and animation.use_nla else []
-    tracks = [track for track in tracks if track.is_solo] or [track for track in tracks if not track.mute]
-    return [strip for track in tracks for strip in track.strips if strip.action and not strip.mute]
-
-
-def animating_curves(owner: ID) -> list[FCurve]:
-    """Those of its action and of its strips."""
-    in_strips = (slot_curves(strip.action, getattr(strip, "action_slot", None)) for strip in playing_strips(owner))
-    return [*playing_curves(owner), *(curve for curves in in_strips for curve in curves)]
-
-
-def slot_curves(action: Action, slot: Any) -> list[FCurve]:
-    if not hasattr(action, "slots"):
-        return list(action.fcurves)
-    bags = [strip.channelbag(slot) for layer in action.layers for strip in layer.strips] if slot else []
-    return [curve for bag in bags if bag for curve in bag.fcurves]
 
 
 def all_curves(action: Action) -> list[FCurve]:
@@ -74,8 +46,7 @@ def all_curves(action: Action) -> list[FCurve]:
 
 def read_curve(curve: FCurve) -> Curve:
     """The keyframes, without their handles."""
-    points = np.empty((len(curve.keyframe_points), 2), np.float32)
-    curve.keyframe_points.foreach_get("co", points.ravel())
+    points = read_all(curve.keyframe_points, "co", np.float32, 2)
     return Curve(curve.data_path, points[:, 0], points[:, 1], curve.array_index, getattr(curve.group, "name", ""))
 
 
@@ -105,14 +76,13 @@ def write_action(
         del action[inherited]
     while action.pose_markers:
         action.pose_markers.remove(action.pose_markers[0])
-    holder: Any = action
     if hasattr(animation, "action_slot") and keeping:
         for slot in [slot for slot in action.slots if slot.handle != animation.action_slot.handle]:
             action.slots.remove(slot)
-        holder = action.layers[0].strips[0].channelbag(action.slots[0])
     elif hasattr(animation, "action_slot"):
         slot = action.slots.new(owner.id_type, owner.name)
-        holder = action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True)
+        action.layers.new("Layer").strips.new(type="KEYFRAME").channelbag(slot, ensure=True)
+    holder = _curve_holder(action)
     for copied in [copied for copied in holder.fcurves if copied.data_path not in keeping]:
         holder.fcurves.remove(copied)
     assign_action(owner, action)
@@ -122,7 +92,7 @@ def write_action(
 
 def add_curves(owner: ID, curves: Iterable[Curve], interpolation: str = "LINEAR") -> None:
     """To an action that `write_action` has just made, in place of any that it has for the same properties."""
-    curves, holder = list(curves), _holder(owner)
+    curves, holder = list(curves), _curve_holder(action_of(owner))
     paths = {curve.data_path for curve in curves}
     for old in [old for old in holder.fcurves if old.data_path in paths]:
         holder.fcurves.remove(old)
@@ -133,12 +103,10 @@ def add_curves(owner: ID, curves: Iterable[Curve], interpolation: str = "LINEAR"
 def copy_curves(owner: ID, curves: Iterable[FCurve]) -> None:
     """The same for another action's curves, with their handles and modifiers."""
     for curve in curves:
-        made = _new_curve(_holder(owner), read_curve(curve))
+        made = _new_curve(_curve_holder(action_of(owner)), read_curve(curve))
         made.keyframe_points.add(len(curve.keyframe_points))
         for name, (kind, width) in _KEYFRAME_FIELDS.items():
-            values = np.empty(width * len(curve.keyframe_points), kind)
-            curve.keyframe_points.foreach_get(name, values)
-            made.keyframe_points.foreach_set(name, values)
+            made.keyframe_points.foreach_set(name, read_all(curve.keyframe_points, name, kind, width).ravel())
         made.extrapolation, made.mute = curve.extrapolation, curve.mute
         for modifier in curve.modifiers:
             _copy_settings(modifier, made.modifiers.new(modifier.type))
@@ -152,8 +120,8 @@ def _copy_settings(source: Any, target: Any) -> None:
             setattr(target, prop.identifier, getattr(source, prop.identifier))
 
 
-def _holder(owner: ID) -> Any:
-    action = owner.animation_data.action
+def _curve_holder(action: Any) -> Any:
+    """The channelbag of an action with one slot, or the action itself before Blender 4.4."""
     return action.layers[0].strips[0].channelbag(action.slots[0]) if hasattr(action, "slots") else action
 
 

@@ -6,6 +6,7 @@ from typing import cast
 import bpy
 import numpy as np
 from bpy.types import Action, Object, PoseBone
+from scipy.linalg import polar
 
 from ...solver.arrays import Floats, Ints
 from ...solver.skinning.baking import body_bones
@@ -17,16 +18,16 @@ from ..armature.skin_weights import read_weights
 from ..keys.shape_keys import read_shapes
 from ..mesh.meshes import read_head, world_matrix
 from ..mesh.vertex_groups import read_groups
-from .actions import add_curves, playing_curves
+from .actions import add_curves
 from .layers import TURNED, layered_bones, motion_beneath, read_base_pose, start_layer, write_bones
+from .playing import playing_curves
 
 _RIGID_WEIGHT = 0.9
 
 
 def world_to_bone(bone: PoseBone) -> Floats:
     """The rotation, or the reflection of a mirrored armature, into the bone's axes at rest."""
-    u, _, vt = np.linalg.svd((world_matrix(cast(Object, bone.id_data)) @ np.array(bone.bone.matrix_local))[:3, :3])
-    return (u @ vt).T
+    return polar((world_matrix(cast(Object, bone.id_data)) @ np.array(bone.bone.matrix_local))[:3, :3])[0].T
 
 
 def riders(bone: PoseBone, meshes: Sequence[Object]) -> Ints:

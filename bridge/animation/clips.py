@@ -14,11 +14,13 @@ from ...solver.animation.clips import Joint
 from ...solver.arrays import Bools, Floats
 from ...solver.errors import FacewrightError
 from ...solver.keys.regions import names_an_expression
+from ..bulk import read_all
 from ..character import keys_of, slider_keys
 from ..keys.drivers import drivers_of, is_own_driver, key_at
 from ..visibility import change
-from .actions import action_of, clip_of, playing_strips, read_curve, slot_curves
+from .actions import clip_of, read_curve
 from .layers import SOLVED, read_bones
+from .playing import action_of, playing_strips, slot_curves, slot_of
 
 MAX_FRAMES = 1_000_000
 # Moments closer than this, in frames, are one. A step is written as a ramp of five times that.
@@ -77,13 +79,11 @@ def playing_parts(owners: Iterable[ID]) -> list[ClipPart]:
     active, in_strips = [], []
     for owner in sorted(owners, key=lambda owner: not isinstance(owner, Key)):
         if action := action_of(owner):
-            active.append(ClipPart(owner, action, getattr(owner.animation_data, "action_slot", None)))
+            active.append(ClipPart(owner, action, slot_of(owner.animation_data)))
         for strip in playing_strips(owner):
             length = (strip.action_frame_end - strip.action_frame_start) * strip.scale
             shifts = strip.frame_start - strip.action_frame_start * strip.scale + length * np.arange(strip.repeat)
-            in_strips += [
-                ClipPart(owner, strip.action, getattr(strip, "action_slot", None), strip.scale, s) for s in shifts
-            ]
+            in_strips += [ClipPart(owner, strip.action, slot_of(strip), strip.scale, s) for s in shifts]
     return [part for part in (*active, *in_strips) if part.curves]
 
 
@@ -101,7 +101,7 @@ def stored_clips(owners: Sequence[ID]) -> dict[str, list[ClipPart]]:
     for owner in (owner for owner in owners if owner.animation_data):
         strips = [strip for track in owner.animation_data.nla_tracks for strip in track.strips]
         for holder in (holder for holder in (*strips, owner.animation_data) if holder.action):
-            parts[owner, holder.action] = ClipPart(owner, holder.action, getattr(holder, "action_slot", None))
+            parts[owner, holder.action] = ClipPart(owner, holder.action, slot_of(holder))
     placed = {action for _, action in parts}
     for action in bpy.data.actions:
         if action.users and not action.asset_data and action not in placed:
@@ -125,7 +125,7 @@ def play_only(undo: ExitStack, owner: Any, action: Action | None = None, slot: A
     change(undo, animation, "action_influence", 1)
     if hasattr(animation, "last_slot_identifier"):
         undo.callback(setattr, animation, "last_slot_identifier", animation.last_slot_identifier)
-    if getattr(animation, "action_slot", None):
+    if slot_of(animation):
         undo.callback(setattr, animation, "action_slot", animation.action_slot)
     change(undo, animation, "action", action)
     if slot:
@@ -177,8 +177,7 @@ def _acts_on_the_face(part: ClipPart) -> bool:
 
 def _keyframes(curve: FCurve) -> Floats:
     points = read_curve(curve)
-    frames, kinds = points.frames.astype(float), np.empty(len(curve.keyframe_points), np.int32)
-    curve.keyframe_points.foreach_get("interpolation", kinds)
+    frames, kinds = points.frames.astype(float), read_all(curve.keyframe_points, "interpolation", np.int32)
     steps = (kinds[:-1] == 0) & (np.abs(np.diff(points.values)) > _LEAST_STEP)
     return np.r_[frames, frames[1:][steps] - 5 * _SAME_MOMENT]
 

@@ -20,11 +20,12 @@ from ..keys.drivers import driver_of
 from ..keys.identity import identity_keys
 from ..keys.shape_keys import read_shapes, remove_keys
 from ..keys.silencing import artists_drivers, replay, value_paths
-from ..mesh.meshes import mesh_of, objects_of, unshare
+from ..mesh.meshes import mesh_of, object_spans, unshare
 from ..mesh.vertex_groups import read_groups
 from ..records.key_record import ARTISTS, has_record, read_record
 from . import clips
-from .actions import action_of, clip_of
+from .actions import clip_of
+from .playing import action_of
 from .sampling import sample
 
 MAX_FRAMES = 100_000
@@ -74,7 +75,7 @@ def _wearers(key: ShapeKey) -> list[Object]:
 def read_masked_shapes(head: Head, names: Collection[str]) -> Shapes:
     """As they show at value 1: each limited by its vertex group, if it has one."""
     shapes = read_shapes(head, names)
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
+    for obj, span in object_spans(head):
         inside = np.flatnonzero((shapes.rows >= span.start) & (shapes.rows < span.stop))
         blocks = keys_of(obj).key_blocks if keys_of(obj) else ()
         masked = [key for key in blocks if key.name in names and key.vertex_group in obj.vertex_groups]

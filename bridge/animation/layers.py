@@ -15,7 +15,8 @@ from ...formats.versions import require_known_format
 from ...solver.arrays import Floats, with_whole_frames
 from ...solver.skinning.channels import REST
 from ..armature.bone_channels import channel_properties, read_pose
-from .actions import action_of, all_curves, animating_curves, copy_curves, playing_curves, read_curve, write_action
+from .actions import all_curves, copy_curves, read_curve, write_action
+from .playing import action_of, animating_curves, playing_curves
 from .sampling import evaluated_at
 
 FORMAT = 1

@@ -21,7 +21,10 @@ from ..keys.spellings import Spellings
 from ..mesh.meshes import mesh_of
 from ..records.key_record import ARTISTS, BONES_STEP, REFINE_STEP, has_record, read_record
 from ..records.scan_state import SCANS_STEP
-from .actions import CLIP, Curve, action_of, assign_action, playing_curves, write_action
+from .actions import CLIP, Curve, assign_action, write_action
+from .bone_turns import play_turns, solved_face_bones
+from .layers import TURNED, layered_bones
+from .playing import action_of, playing_curves
 
 Tracks = Mapping[str, tuple[Floats, Floats]]  # frames and values, by key
 
@@ -100,8 +103,6 @@ def play(
         own_name = f"{name} {keys.user.name}" if several else name
         made.append(_play_keys(keys, own_name, acting[obj], tracks.get(keys, {}), everything))
     for armature, stopped in armatures.items():
-        from .bone_turns import play_turns
-
         own_name = f"{name} {armature.name}" if several else name
         made.append(play_turns(armature, own_name, stopped, frames, turns.get(armature, {})))
     actions = list(filter(None, made))
@@ -119,10 +120,6 @@ def _armatures_to_change(acting: Mapping[Object, list[ShapeKey]], turns: Iterabl
     armatures: dict[Object, set[str]] = {}
     for armature in dict.fromkeys([*turns, *filter(None, map(armature_of, acting))]):
         if armature in turns or action_of(armature):
-            # Bones need scipy, which takes longer to load than a take does.
-            from .bone_turns import solved_face_bones
-            from .layers import TURNED, layered_bones
-
             stopped = solved_face_bones(armature, list(acting), {key.name for own in acting.values() for key in own})
             if armature in turns or stopped or layered_bones(armature, TURNED):
                 armatures[armature] = stopped

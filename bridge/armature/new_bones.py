@@ -10,7 +10,7 @@ from mathutils import Matrix
 
 from ...solver.arrays import norm, transformed
 from ...solver.skinning.skeleton import Skeleton
-from ..animation.actions import animating_curves
+from ..animation.playing import animating_curves
 from ..keys.drivers import drivers_of
 from ..keys.shape_keys import MAX_NAME_BYTES
 from ..mesh.meshes import world_matrix

@@ -9,7 +9,7 @@ from bpy.types import Action, Object, PoseBone
 
 from ...solver.arrays import Bools, Floats
 from ...solver.skinning.channels import REST, poses_at, stacked_poses
-from ..animation.actions import action_of, add_curves, all_curves, playing_curves, write_action
+from ..animation.actions import add_curves, all_curves, write_action
 from ..animation.layers import (
     BASE_POSE,
     SOLVED,
@@ -21,6 +21,7 @@ from ..animation.layers import (
     start_layer,
     write_bones,
 )
+from ..animation.playing import action_of, playing_curves
 from .bone_channels import channel_properties, pose_curves, read_pose
 
 

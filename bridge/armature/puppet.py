@@ -12,7 +12,8 @@ from ...solver.errors import FacewrightError
 from ...solver.skinning.armature import ArmatureState
 from ...solver.skinning.channels import LOCATION, ROTATION, SCALE
 from ...solver.skinning.skin import Skin, normalised
-from ..mesh.meshes import coordinates, require_finite, world_matrix
+from ..animation.clips import play_only
+from ..mesh.meshes import coordinates, keys_above_basis, require_finite, world_matrix
 from ..visibility import change, reveal
 from .armatures import armature_of, controlled_bones, ordered_bones
 from .bone_channels import channel_properties, free_axes, read_pose, set_pose
@@ -129,19 +130,14 @@ def puppet(
                 undo.callback(setattr, bone, name, getattr(bone, name)[:])
         # Animation that comes back on poses the bones once more, and must do so before their own values return.
         undo.callback(bpy.context.view_layer.update)
-        if animation := armature.animation_data:
-            change(undo, animation, "use_tweak_mode", False)
-            change(undo, animation, "use_nla", False)
-            if getattr(animation, "action_slot", None):
-                undo.callback(setattr, animation, "action_slot", animation.action_slot)
-            change(undo, animation, "action", None)
+        play_only(undo, armature)
         change(undo, armature.data, "pose_position", "POSE")
         for obj in meshes:
             change(undo, obj, "show_only_shape_key", False)
             for modifier in obj.modifiers:
                 if modifier.type == "ARMATURE":
                     change(undo, modifier, "show_viewport", True)
-            for key in obj.data.shape_keys.key_blocks[1:] if obj.data.shape_keys else ():
+            for key in keys_above_basis(obj):
                 change(undo, key, "mute", key.mute or key.name in muted)
         show_own_vertices(undo, meshes)
         yield Puppet(armature, meshes, order)

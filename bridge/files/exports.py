@@ -28,6 +28,7 @@ from ..armature.armatures import ROLE, armature_of, moving_parent, skinning_arma
 from ..armature.bone_channels import channel_properties, read_pose, set_pose
 from ..character import keys_of
 from ..keys.identity import identity_keys
+from ..mesh.meshes import keys_above_basis
 from ..modes import object_mode
 from ..visibility import change, reveal, shown_objects
 from .blender_files import REMARKS, call_file_operator
@@ -138,7 +139,7 @@ def _rest(
     for owner in owners:
         clips.play_only(undo, owner)
     for obj in objects:
-        for key in keys_of(obj).key_blocks[1:] if keys_of(obj) else ():
+        for key in keys_above_basis(obj):
             key.value *= key in identity
         bones = [
             bone
@@ -208,7 +209,7 @@ def _write_glb(path: Path, scratch: Path, objects: Sequence[Object], stage: Stag
 
 def _write_fbx(path: Path, scratch: Path, objects: Sequence[Object], stage: Stage, made: Iterator[Clip]) -> None:
     """The file's unit is the scene's, or the centimetre for a character that stands at scale 0.01 to be in metres."""
-    from .fbx_files import read_fbx, write_fbx
+    from .fbx_files import read_fbx, write_fbx  # these need Blender's FBX add-on
     from .fbx_scenes import finish_fbx
 
     units = bpy.context.scene.unit_settings

@@ -9,7 +9,8 @@ import bpy
 import numpy as np
 
 from ...formats.gltf.pointers import EXTENSION, read_pointers
-from ..animation.actions import CLIP, action_of, all_curves, clip_of, read_curve
+from ..animation.actions import CLIP, all_curves, clip_of, read_curve
+from ..animation.playing import action_of
 from ..armature.new_bones import editing
 from ..character import keys_of
 
@@ -23,7 +24,7 @@ def name_gltf_clips(names: Sequence[str]) -> None:
 
 def pointer_curves(path: Path, gltf: dict[str, Any]) -> list[dict[str, Any]]:
     """Blender's exporter writes those only in modes that lose the clips."""
-    from io_scene_gltf2.io.imp.gltf2_io_binary import BinaryData
+    from io_scene_gltf2.io.imp.gltf2_io_binary import BinaryData  # Blender's glTF add-on
     from io_scene_gltf2.io.imp.gltf2_io_gltf import glTFImporter
 
     if EXTENSION not in gltf.get("extensionsUsed", ()):

@@ -13,7 +13,7 @@ from ...formats.media import require_whole
 from ...solver.arrays import norm
 from ...solver.errors import FacewrightError
 from ...solver.frame import face_frame
-from ..animation.actions import action_of
+from ..animation.playing import action_of
 from ..armature.armatures import meshes_of
 from ..armature.puppet import evaluated_vertices, show_own_vertices
 from ..records.rig_record import read_rig_record

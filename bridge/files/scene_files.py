@@ -9,9 +9,13 @@ import bpy
 from bpy.types import Object
 
 from ...formats.files import replacing
+from ...formats.gltf.glb import read_gltf_json
+from ...formats.gltf.glb_scenes import remarks, sample_rate
 from ...solver.errors import FacewrightError
 from ..visibility import change
+from . import imported_clips
 from .blender_files import REMARKS, call_file_operator
+from .exports import write_export
 from .used_files import relative_to_folder, require_unused
 
 _IMPORTERS = {
@@ -47,10 +51,6 @@ def open_scene(path: Path) -> None:
 
 
 def _open_gltf(path: Path) -> None:
-    from ...formats.gltf.glb import read_gltf_json
-    from ...formats.gltf.glb_scenes import remarks, sample_rate
-    from . import imported_clips
-
     clear_scene()
     scene, gltf = bpy.context.scene, read_gltf_json(path)
     assert scene
@@ -65,8 +65,7 @@ def _open_gltf(path: Path) -> None:
 
 
 def _mend_fbx_clips(path: Path) -> None:
-    from . import imported_clips
-    from .fbx_files import take_names
+    from .fbx_files import take_names  # needs Blender's FBX add-on
 
     imported_clips.name_fbx_clips(take_names(path))
     imported_clips.free_moving_bones()
@@ -97,8 +96,6 @@ def write_scene(path: Path, scratch: Path, selected_only: bool = False) -> None:
     """Write to the scratch file of `replacing(path)`."""
     require_unused(path)
     if path.suffix.lower() in EXPORT_SUFFIXES:
-        from .exports import write_export
-
         write_export(path, scratch, selected_only)
         return
     # Blender makes relative paths relative to where it saves, so that has to be in the file's own folder.

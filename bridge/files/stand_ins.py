@@ -8,8 +8,19 @@ import bpy
 import numpy as np
 from bpy.types import Mesh, Modifier, Object
 
+from ...solver.arrays import Floats
 from ..character import keys_of
-from ..mesh.meshes import clear_keys, coordinates, corner_vertices, key_offsets, mesh_of, neutral
+from ..mesh.meshes import (
+    applied_mesh,
+    clear_keys,
+    coordinates,
+    corner_vertices,
+    key_offsets,
+    mesh_of,
+    neutral,
+    temporary_copy,
+    write_attribute,
+)
 from ..mesh.mirrors import make_mirror_real, mirror_of
 
 # The engine that loads the file does these itself.
@@ -19,7 +30,7 @@ _OFFSETS = "facewright_offsets"
 
 @contextmanager
 def exportable_meshes(objects: Sequence[Object]) -> Iterator[None]:
-    """Inside, the objects that need it wear a stand-in that looks the same."""
+    """Inside, the objects that need it have a temporary mesh that looks the same."""
     meshes = [obj for obj in objects if obj.type == "MESH" and not (obj.library or obj.override_library)]
     with ExitStack() as undo:
         stand_ins = {}
@@ -27,7 +38,7 @@ def exportable_meshes(objects: Sequence[Object]) -> Iterator[None]:
             stand_ins[obj] = _stand_in(obj)
             undo.callback(bpy.data.meshes.remove, stand_ins[obj])
         for obj, mesh in stand_ins.items():
-            undo.enter_context(_wearing(obj, mesh))
+            undo.enter_context(_swapped_mesh(obj, mesh))
         yield
 
 
@@ -45,54 +56,47 @@ def _needs_stand_in(obj: Object) -> bool:
 
 def _stand_in(obj: Object) -> Mesh:
     """Blender applies no modifier under shape keys, so each key goes through them as a mesh of its own."""
-    double = obj.copy()
-    double.data = own = mesh_of(obj).copy()
-    bpy.context.scene.collection.objects.link(double)
-    try:
-        for modifier in [each for each in double.modifiers if each not in _to_apply(double)]:
-            double.modifiers.remove(modifier)
+    with temporary_copy(obj) as copy:
+        own = mesh_of(copy)
+        for modifier in [each for each in copy.modifiers if each not in _to_apply(copy)]:
+            copy.modifiers.remove(modifier)
         # A key that pulls the seam apart would change what a mirror merges.
-        while double.modifiers and double.modifiers[0] == mirror_of(double):
-            make_mirror_real(double)
+        while copy.modifiers and copy.modifiers[0] == mirror_of(copy):
+            make_mirror_real(copy)
         blocks: Any = own.shape_keys.key_blocks if own.shape_keys else []
         rest = neutral(own)
-        basis, offsets = blocks[0].name if blocks else "", {key.name: key_offsets(double, key) for key in blocks[1:]}
+        basis, offsets = blocks[0].name if blocks else "", {key.name: key_offsets(copy, key) for key in blocks[1:]}
         muted = {key.name for key in blocks if key.mute}
-        clear_keys(double)
-        whole = bpy.data.meshes.new_from_object(
-            _shaped(double, rest), preserve_all_data_layers=True, depsgraph=bpy.context.evaluated_depsgraph_get()
-        )
-        shapes = {name: _through_modifiers(double, rest, offset, whole) for name, offset in offsets.items()}
-        double.data = whole
-        for name, points in ({basis: coordinates(whole.vertices)} | shapes).items() if basis else ():
-            key = double.shape_key_add(name=name, from_mix=False)
+        clear_keys(copy)
+        _evaluated_with(copy, rest)
+        base = applied_mesh(copy)
+        shapes = {name: _through_modifiers(copy, rest, offset, base) for name, offset in offsets.items()}
+        copy.data = base
+        for name, points in ({basis: coordinates(base.vertices)} | shapes).items() if basis else ():
+            key = copy.shape_key_add(name=name, from_mix=False)
             key.points.foreach_set("co", points.ravel())
             key.value, key.mute = 0, name in muted
-        return whole
-    finally:
-        bpy.data.objects.remove(double)
-        bpy.data.meshes.remove(own)
+        return base
 
 
-def _shaped(obj: Object, vertices: Any) -> Object:
+def _evaluated_with(obj: Object, vertices: Floats) -> Object:
     mesh_of(obj).vertices.foreach_set("co", vertices.ravel())
     mesh_of(obj).update()
     return obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
 
 
-def _through_modifiers(obj: Object, rest: Any, offsets: Any, whole: Mesh) -> Any:
+def _through_modifiers(obj: Object, rest: Floats, offsets: Floats, base: Mesh) -> Floats:
     """Where a modifier's topology depends on the shape, as Weld's and Decimate's does, the offsets are interpolated."""
-    shown = mesh_of(_shaped(obj, rest + offsets))
-    if len(shown.vertices) == len(whole.vertices) and np.array_equal(corner_vertices(shown), corner_vertices(whole)):
+    shown = mesh_of(_evaluated_with(obj, rest + offsets))
+    if len(shown.vertices) == len(base.vertices) and np.array_equal(corner_vertices(shown), corner_vertices(base)):
         return coordinates(shown.vertices)
-    layers = mesh_of(obj).attributes
-    (layers.get(_OFFSETS) or layers.new(_OFFSETS, "FLOAT_VECTOR", "POINT")).data.foreach_set("vector", offsets.ravel())
-    carried = mesh_of(_shaped(obj, rest)).attributes.get(_OFFSETS)
-    return coordinates(whole.vertices) + (coordinates(carried.data, "vector") if carried else 0)
+    write_attribute(mesh_of(obj), _OFFSETS, offsets)
+    carried = mesh_of(_evaluated_with(obj, rest)).attributes.get(_OFFSETS)
+    return coordinates(base.vertices) + (coordinates(carried.data, "vector") if carried else 0)
 
 
 @contextmanager
-def _wearing(obj: Object, stand_in: Any) -> Iterator[None]:
+def _swapped_mesh(obj: Object, stand_in: Mesh) -> Iterator[None]:
     """Give the object another mesh for a while, under its own mesh's name."""
     own, name, active_key = obj.data, obj.data.name, obj.active_shape_key_index
     if not own.library:

@@ -24,7 +24,7 @@ def thumbnail_icon(path: str) -> int:
 
 
 def read_waiting_thumbnails() -> None:
-    import numpy as np
+    import numpy as np  # panels import this module
 
     from ...formats.library.references import read_thumbnail
 

@@ -8,8 +8,9 @@ from bpy.types import Object
 
 from ...solver.arrays import Floats
 from ...solver.head import Shapes
-from ..animation.actions import CLIP, action_of, playing_curves, write_action
+from ..animation.actions import CLIP, write_action
 from ..animation.performances import slider_curves
+from ..animation.playing import action_of, playing_curves
 from ..armature.armatures import armature_of
 from ..armature.new_bones import unused_names
 from ..armature.puppet import at_rest

@@ -12,6 +12,7 @@ from bpy.types import FCurve, Key, Object, ShapeKey
 
 from ...solver.keys.names import InBetween, driving_keys, in_between, neighbouring_weights
 from ...solver.keys.spelling import spelling
+from ..animation.playing import animating_curves
 
 _VARIABLE = "facewright"
 _TENT = re.compile(rf"max\(0, min\(\({_VARIABLE}0 - [\d.e-]+\) / [\d.e-]+, \([\d.e-]+ - {_VARIABLE}0\) / [\d.e-]+\)\)")
@@ -45,6 +46,10 @@ def is_own_driver(curve: FCurve) -> bool:
     return len(variables) > 0 and all(variable.name.startswith(_VARIABLE) for variable in variables)
 
 
+def own_driver_of(key: ShapeKey) -> FCurve | None:
+    return curve if (curve := driver_of(key)) and is_own_driver(curve) else None
+
+
 def driving_sliders(curve: FCurve) -> list[ShapeKey | None]:
     """The key that each variable reads, or None if it reads something else, or something that is gone."""
     targets = [variable.targets[0] for variable in curve.driver.variables]
@@ -60,8 +65,6 @@ def key_at(owner: Any, path: str) -> ShapeKey | None:
 
 
 def _is_the_artists(key: ShapeKey, despite_animation: bool) -> bool:
-    from ..animation.actions import animating_curves
-
     if curve := driver_of(key):
         return not is_own_driver(curve)
     curves = [] if despite_animation else animating_curves(cast(Key, key.id_data))

@@ -9,14 +9,13 @@ depend on order, add up over separated pieces, and go through a transform as the
 import zlib
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from bpy.types import Mesh, ShapeKey
 
 from ...solver.arrays import Floats, Ints, norm, transformed
 from ...solver.geometry.rigid import best_affine
-from ..mesh.meshes import coordinates, corner_vertices, neutral, unmasked_offsets
+from ..mesh.meshes import coordinates, corner_vertices, neutral, unmasked_offsets, write_attribute
 
 STAMP, _PLACE = ".facewright_stamp", ".facewright_place"
 _BINS = 4
@@ -37,12 +36,8 @@ def distinct(stamps: Ints) -> set[int]:
 
 
 def stamp(mesh: Mesh, number: int) -> None:
-    layers: dict[Any, Any] = {
-        (STAMP, "INT", "value"): np.full(len(mesh.vertices), number, np.int32),
-        (_PLACE, "FLOAT_VECTOR", "vector"): neutral(mesh).ravel(),
-    }
-    for (name, kind, field), values in layers.items():
-        (mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")).data.foreach_set(field, values)
+    write_attribute(mesh, STAMP, np.full(len(mesh.vertices), number, np.int32))
+    write_attribute(mesh, _PLACE, neutral(mesh))
 
 
 class Piece:

@@ -9,11 +9,12 @@ from bpy.types import FCurve, Key, Object
 
 from ...solver.keys.names import driving_keys
 from ..animation.actions import assign_action
+from ..animation.playing import slot_of
 from ..character import keys_of, orphans
 from ..mesh.meshes import mesh_of
 from ..records.key_record import ARTISTS, LEVEL_STEP, REFINE_STEP, TRANSFER_STEP, read_record, recording
 from ..records.rig_record import pass_rig_record
-from .drivers import driver_of, drivers_of, driving_sliders, is_own_driver, key_at, link_keys
+from .drivers import driver_of, drivers_of, driving_sliders, is_own_driver, key_at, link_keys, own_driver_of
 from .identity import identity_keys
 from .shape_keys import require_writable
 
@@ -43,7 +44,7 @@ def take_over(heir: Object, old: Key) -> list[str]:
     keys, identity = keys_of(heir), identity_keys(former) if former else []
     pairs = _pairs(heir, old, [key for key in old.key_blocks[1:] if key not in identity])
     for source, slider in pairs.items():
-        if (curve := driver_of(slider)) and is_own_driver(curve):
+        if own_driver_of(slider):
             slider.driver_remove("value")
         slider.slider_min, slider.slider_max, slider.value = source.slider_min, source.slider_max, source.value
         if (curve := driver_of(source)) and not driver_of(slider):
@@ -52,7 +53,7 @@ def take_over(heir: Object, old: Key) -> list[str]:
         source = key_at(target.id, target.data_path) if target.id else None
         if source and source.id_data == old and source.name in keys.key_blocks:
             target.id_type, target.id, target.data_path = "KEY", keys, source.path_from_id("value")
-    has_its_own = len(pairs) < sum(not _is_derived(key) for key in old.key_blocks[1:])
+    has_its_own = len(pairs) < sum(not own_driver_of(key) for key in old.key_blocks[1:])
     _move_animation(old, keys, shared=has_its_own and former is not None)
     _set_steps(heir, {LEVEL_STEP}, REFINE_STEP)
     if former:
@@ -80,7 +81,7 @@ def _pairs(heir: Object, old: Key, candidates: list[Any]) -> dict[Any, Any]:
     followed = {source for curve in _every_driver() if is_own_driver(curve) for source in driving_sliders(curve)}
     pairs = {}
     with recording(mesh_of(heir)) as record:
-        for source in (key for key in candidates if not _is_derived(key)):
+        for source in (key for key in candidates if not own_driver_of(key)):
             if source.name not in blocks and source in followed:
                 key = _follower(blocks, source) or heir.shape_key_add(name=source.name, from_mix=False)
                 key.name = source.name
@@ -92,12 +93,8 @@ def _pairs(heir: Object, old: Key, candidates: list[Any]) -> dict[Any, Any]:
 
 def _follower(blocks: Any, slider: Any) -> Any:
     """The key that a slider drives under another name, as it does after it was renamed."""
-    driven = (key for key in blocks[1:] if _is_derived(key) and not driving_keys(key.name))
-    return next((key for key in driven if (curve := driver_of(key)) and driving_sliders(curve) == [slider]), None)
-
-
-def _is_derived(key: Any) -> bool:
-    return bool((curve := driver_of(key)) and is_own_driver(curve))
+    drivers = ((key, own_driver_of(key)) for key in blocks[1:] if not driving_keys(key.name))
+    return next((key for key, curve in drivers if curve and driving_sliders(curve) == [slider]), None)
 
 
 def _move_animation(old: Key, new: Key, shared: bool) -> None:
@@ -107,7 +104,7 @@ def _move_animation(old: Key, new: Key, shared: bool) -> None:
     target = new.animation_data or new.animation_data_create()
     if source.action:
         assign_action(new, source.action)
-        if getattr(source, "action_slot", None):
+        if slot_of(source):
             target.action_slot = source.action_slot
     for name in ("action_blend_type", "action_extrapolation", "action_influence", "use_nla"):
         setattr(target, name, getattr(source, name))
@@ -116,7 +113,7 @@ def _move_animation(old: Key, new: Key, shared: bool) -> None:
         strips: list[Any] = [strip for strip in track.strips if strip.action]
         for strip in strips:
             made = copy.strips.new(strip.name, math.ceil(strip.frame_start), strip.action)
-            if getattr(strip, "action_slot", None):
+            if slot_of(strip):
                 made.action_slot = strip.action_slot
             for name in _STRIP_SETTINGS:
                 setattr(made, name, getattr(strip, name))

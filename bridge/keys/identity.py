@@ -10,6 +10,7 @@ import bpy
 from bpy.types import FCurve, Object, ShapeKey
 
 from ...solver.keys.regions import names_an_expression
+from ..animation.playing import animating_curves
 from .drivers import drivers_of, driving_sliders, is_own_driver, key_at
 
 # Chains of drivers longer than this are taken to move.
@@ -32,8 +33,6 @@ def share_of(obj: Object, key: ShapeKey, vertex: int) -> float:
 
 
 def _holds_still(owner: Any, path: str, depth: int) -> bool:
-    from ..animation.actions import animating_curves
-
     if key := key_at(owner, path):
         owner, path = key.id_data, key.path_from_id("value")
         if names_an_expression(key.name) or _is_ours(key) or _drives_an_expression(key):
@@ -55,7 +54,7 @@ def _holds_still(owner: Any, path: str, depth: int) -> bool:
 
 
 def _is_ours(key: ShapeKey) -> bool:
-    from ..records.key_record import ARTISTS, read_record
+    from ..records.key_record import ARTISTS, read_record  # loads numpy
 
     return read_record(key.id_data.user).get(key.name, ARTISTS).step != ARTISTS.step
 

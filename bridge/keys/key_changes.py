@@ -10,7 +10,7 @@ from ...solver.arrays import Floats
 from ...solver.head import Head, Shapes
 from ...solver.keys.names import driving_keys
 from ..character import distinct_keys
-from ..mesh.meshes import coordinates, mesh_of, objects_of, unmasked_offsets, unshare, world_matrix
+from ..mesh.meshes import coordinates, mesh_of, object_spans, unmasked_offsets, unshare, world_matrix
 from ..records.key_record import ARTISTS, REFINE_STEP, TRANSFER_STEP, Verdicts, read_record, recording, untouched_keys
 from .drivers import link_keys
 from .shape_keys import require_writable
@@ -58,7 +58,7 @@ def change_shapes(head: Head, changes: Shapes, main: str, spellings: Spellings, 
     The `replaced` keys have nothing of the artist's left in them, and so no longer count as edited.
     """
     work = []
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
+    for obj, span in object_spans(head):
         own = changes.at(np.arange(span.start, span.stop))
         if own.any():
             require_writable(obj)

@@ -11,9 +11,10 @@ from ...solver.errors import FacewrightError
 from ...solver.head import Head, Shapes
 from ...solver.keys.names import driving_keys
 from ..mesh.meshes import (
+    keys_above_basis,
     mesh_of,
     neutral,
-    objects_of,
+    object_spans,
     require_finite,
     require_local,
     unmasked_offsets,
@@ -38,9 +39,9 @@ class Written:
 def read_shapes(head: Head, names: Collection[str] | None = None, spellings: Spellings = PLAIN) -> Shapes:
     """World-space offsets of the objects' keys from their relative keys; one name on several objects is one key."""
     deltas: dict[str, Floats] = {}
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
+    for obj, span in object_spans(head):
         to_world = world_matrix(obj)[:3, :3].T.astype(np.float32)
-        for key in obj.data.shape_keys.key_blocks[1:] if obj.data.shape_keys else ():
+        for key in keys_above_basis(obj):
             if (name := spellings.plain(obj.name, key.name)) in (names if names is not None else [name]):
                 delta = deltas.setdefault(name, np.zeros(head.vertices.shape, np.float32))
                 delta[span] = unmasked_offsets(key) @ to_world
@@ -66,7 +67,7 @@ def write_shapes(
     `drop_outdated` deletes our earlier in-betweens and correctives of these keys, unless `shapes` renews them.
     """
     work = []
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
+    for obj, span in object_spans(head):
         first, last = np.searchsorted(shapes.rows, [span.start, span.stop])
         spelt = tuple(spellings.own(obj.name, name) for name in shapes.names)
         own = Shapes(spelt, shapes.rows[first:last] - span.start, shapes.deltas[:, first:last])

@@ -8,16 +8,8 @@ import numpy as np
 from bpy.types import Action, FCurve, Key, Object
 
 from ...formats.versions import require_known_format
-from ..animation.actions import (
-    CLIP,
-    Curve,
-    action_of,
-    assign_action,
-    playing_curves,
-    playing_strips,
-    slot_curves,
-    write_action,
-)
+from ..animation.actions import CLIP, Curve, assign_action, write_action
+from ..animation.playing import action_of, playing_curves, playing_strips, slot_curves, slot_of
 from ..character import distinct_keys
 from ..visibility import change
 from .drivers import drivers_of, is_own_driver
@@ -107,7 +99,7 @@ def _sort_tracks(keys: Key, paths: set[str]) -> tuple[list[Any], set[str]]:
     tracks, held, playing = [], set(), playing_strips(keys)
     for track in keys.animation_data.nla_tracks if playing else ():
         strips: list[Any] = [strip for strip in track.strips if strip in playing]
-        own = {c.data_path for strip in strips for c in slot_curves(strip.action, getattr(strip, "action_slot", None))}
+        own = {c.data_path for strip in strips for c in slot_curves(strip.action, slot_of(strip))}
         if own and own <= paths:
             tracks.append(track)
         else:

@@ -9,7 +9,7 @@ from ...solver.keys.spelling import arkit_keys, is_whole, respelt
 from ..character import keys_of
 from ..mesh.meshes import mesh_of
 from ..records.key_record import ARTISTS, read_record
-from .drivers import driver_of, driving_sliders, is_own_driver
+from .drivers import driving_sliders, own_driver_of
 
 
 class Spellings:
@@ -51,7 +51,7 @@ class Spellings:
         """Blender keeps a driver on its slider through a rename, so the two names tell what was renamed."""
         record, holders = read_record(mesh_of(obj)), {keys_of(other): other.name for other in keyed}
         for key in keys_of(obj).key_blocks[1:]:
-            sliders = driving_sliders(curve) if (curve := driver_of(key)) and is_own_driver(curve) else []
+            sliders = driving_sliders(curve) if (curve := own_driver_of(key)) else []
             for named, slider in zip(driving_keys(key.name) or (key.name,), sliders, strict=False):
                 holder = slider and holders.get(slider.id_data)
                 if not slider or not holder or named in self._names[holder]:

@@ -9,7 +9,7 @@ from ...solver.arrays import Floats
 from ...solver.head import Head
 from ..records.scan_state import ERRORS, HEAT_MAP
 from ..records.stored_arrays import read_arrays, write_arrays
-from .meshes import mesh_of, objects_of
+from .meshes import mesh_of, object_spans
 
 # Linear colours from no error to the top of the scale: grey, blue, yellow, red.
 _RAMP = np.array([(0.6, 0.6, 0.6, 1), (0.05, 0.3, 0.9, 1), (0.95, 0.8, 0.03, 1), (0.9, 0.02, 0.02, 1)])
@@ -17,7 +17,7 @@ _RAMP = np.array([(0.6, 0.6, 0.6, 1), (0.05, 0.3, 0.9, 1), (0.95, 0.8, 0.03, 1),
 
 def store_errors(head: Head, errors: Mapping[str, Floats], main: str) -> None:
     """`errors` are in millimetres of the face frame, over the head's vertices."""
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
+    for obj, span in object_spans(head):
         own = {scan: error[span].astype(np.float16) for scan, error in errors.items()}
         if mesh_of(obj).is_editable:
             write_arrays(mesh_of(obj), ERRORS, own if obj.name == main or any(map(np.any, own.values())) else {})

@@ -12,6 +12,7 @@ from ...solver.arrays import Floats
 from ...solver.errors import FacewrightError
 from ...solver.geometry.uv_layout import UVLayout, corner_means
 from ...solver.scans.recipe import find_key
+from ..bulk import read_all
 from .meshes import corner_vertices, mesh_of
 from .vertex_groups import read_groups
 
@@ -27,9 +28,7 @@ def from_colours(obj: Object, name: str) -> Floats:
     attribute = mesh.color_attributes.get(name)
     if attribute is None:
         raise FacewrightError(f'"{obj.name}" has no color attribute "{name}"')
-    colours = np.empty(4 * len(attribute.data), np.float32)
-    attribute.data.foreach_get("color", colours)
-    grey = _grey(colours.reshape(-1, 4))
+    grey = _grey(read_all(attribute.data, "color", np.float32, 4))
     return grey if attribute.domain == "POINT" else corner_means(grey, corner_vertices(mesh), len(mesh.vertices))
 
 
@@ -66,12 +65,8 @@ def uv_layout(obj: Object) -> UVLayout:
     mesh = mesh_of(obj)
     if not mesh.uv_layers.active:
         raise FacewrightError(f'"{obj.name}" has no UV map, which images need: unwrap it, or use .npy files')
-    uvs, corners = np.empty(2 * len(mesh.loops), np.float32), np.empty(3 * len(mesh.loop_triangles), np.int32)
-    mesh.uv_layers.active.uv.foreach_get("vector", uvs)
-    mesh.loop_triangles.foreach_get("loops", corners)
-    return UVLayout(
-        np.nan_to_num(uvs).reshape(-1, 2), corner_vertices(mesh), corners.reshape(-1, 3), len(mesh.vertices)
-    )
+    uvs = np.nan_to_num(read_all(mesh.uv_layers.active.uv, "vector", np.float32, 2))
+    return UVLayout(uvs, corner_vertices(mesh), read_all(mesh.loop_triangles, "loops", np.int32, 3), len(mesh.vertices))
 
 
 def _grey(colours: Floats) -> Floats:

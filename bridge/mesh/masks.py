@@ -1,6 +1,5 @@
 """Masks as vertex groups, with a record of which ones Facewright made and nobody has painted since."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,8 +10,8 @@ from ...solver.arrays import Floats
 from ...solver.errors import FacewrightError
 from ...solver.head import Head
 from ..records.scan_state import mask_name
-from ..records.stored_arrays import read_arrays, write_arrays
-from .meshes import mesh_of, objects_of
+from ..records.stored_arrays import checksum, read_arrays, write_arrays
+from .meshes import mesh_of, object_spans
 from .vertex_groups import read_groups, write_groups
 
 _MADE = "facewright_masks"
@@ -41,13 +40,13 @@ def over_head(head: Head, obj: Object, masks: Mapping[str, Floats]) -> dict[str,
 def read_masks(head: Head, keys: Sequence[str]) -> Masks:
     """Of these keys, the masks that exist."""
     masks = Masks({}, set())
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
+    for obj, span in object_spans(head):
         own = [key for key in keys if mask_name(key) in obj.vertex_groups]
         made = read_arrays(mesh_of(obj), _MADE)
         columns = read_groups(obj, [mask_name(key) for key in own]).T.toarray().astype(np.float32)
         for key, mask in zip(own, columns, strict=True):
             masks.values.setdefault(key, np.full(len(head.vertices), np.nan, np.float32))[span] = mask
-            if str(made.get(key)) != _fingerprint(mask):
+            if str(made.get(key)) != checksum(mask + 0):  # adding 0 turns -0 into 0
                 masks.painted.add(key)
     return masks
 
@@ -58,7 +57,7 @@ def write_masks(head: Head, masks: Mapping[str, Floats], main: str, automatic: b
     Automatic ones may be made anew later.
     """
     work = []
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
+    for obj, span in object_spans(head):
         own = {key: np.nan_to_num(mask[span]).astype(np.float32) for key, mask in masks.items()}
         own = {
             key: mask
@@ -69,7 +68,7 @@ def write_masks(head: Head, masks: Mapping[str, Floats], main: str, automatic: b
             raise FacewrightError(f'"{obj.name}" is linked from another file: make it local to give it masks')
         work += [(obj, own)] if own else []
     for obj, own in work:
-        made, marks = read_arrays(mesh_of(obj), _MADE), {key: _fingerprint(mask) for key, mask in own.items()}
+        made, marks = read_arrays(mesh_of(obj), _MADE), {key: checksum(mask + 0) for key, mask in own.items()}
         _write_groups(obj, own)
         made = {key: mark for key, mark in made.items() if key not in own}
         write_arrays(mesh_of(obj), _MADE, made | (marks if automatic else {}))
@@ -81,7 +80,3 @@ def _write_groups(obj: Object, masks: Mapping[str, Floats]) -> None:
     write_groups(obj, [mask_name(key) for key in masks], np.array(list(masks.values())).T)
     obj.vertex_groups.active_index = max(active or 0, 0)
     obj.data.update()
-
-
-def _fingerprint(mask: Floats) -> str:
-    return hashlib.sha256((mask + 0).astype("<f4").tobytes()).hexdigest()[:24]

@@ -1,26 +1,27 @@
 """Mesh objects as arrays."""
 
-from collections.abc import Sequence
-from typing import Any, cast
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal, cast
 
 import bpy
 import numpy as np
 from bpy.types import Mesh, Object, ShapeKey
 
 from ...solver.arrays import Floats, Ints, transformed
-from ...solver.errors import FacewrightError
+from ...solver.errors import FacewrightError, quoted
 from ...solver.head import Head
+from ..bulk import read_all
 from ..keys.identity import identity_keys
 from ..visibility import update_transforms
+from .vertex_groups import read_groups
 
 MAX_VERTICES = 5_000_000
 
 
 def coordinates(points: Any, attribute: str = "co") -> Floats:
     """A collection's vectors as float32 (n, 3), the type that Blender copies in bulk."""
-    flat = np.empty(3 * len(points), np.float32)
-    points.foreach_get(attribute, flat)
-    return flat.reshape(-1, 3)
+    return read_all(points, attribute, np.float32, 3)
 
 
 def mesh_of(obj: Object) -> Mesh:
@@ -33,9 +34,7 @@ def neutral(mesh: Mesh) -> Floats:
 
 
 def triangles(mesh: Mesh) -> Ints:
-    flat = np.empty(3 * len(mesh.loop_triangles), np.int32)
-    mesh.loop_triangles.foreach_get("vertices", flat)
-    return flat.reshape(-1, 3).astype(np.int64)
+    return read_all(mesh.loop_triangles, "vertices", np.int32, 3).astype(np.int64)
 
 
 def world_matrix(obj: Object) -> Floats:
@@ -49,6 +48,17 @@ def corner_vertices(mesh: Mesh) -> Ints:
     return vertices
 
 
+def write_attribute(mesh: Mesh, name: str, values: Ints | Floats) -> None:
+    """An integer (n,) or a vector (n, 3) on each vertex."""
+    kind: Literal["INT", "FLOAT_VECTOR"] = "INT" if values.ndim == 1 else "FLOAT_VECTOR"
+    attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")
+    attribute.data.foreach_set("value" if kind == "INT" else "vector", values.ravel())
+
+
+def keys_above_basis(obj: Object) -> list[ShapeKey]:
+    return obj.data.shape_keys.key_blocks[1:] if obj.type == "MESH" and obj.data.shape_keys else []
+
+
 def unmasked_offsets(key: ShapeKey) -> Floats:
     """From the key that it is relative to."""
     return coordinates(key.points) - coordinates(key.relative_key.points)
@@ -58,8 +68,6 @@ def key_offsets(obj: Object, key: ShapeKey) -> Floats:
     """What the key adds at value 1, within its vertex group if it has one."""
     offsets = unmasked_offsets(key)
     if key.vertex_group in obj.vertex_groups:
-        from .vertex_groups import read_groups  # scipy takes longer to load than a take does
-
         offsets *= read_groups(obj, [key.vertex_group]).toarray()
     return offsets
 
@@ -91,8 +99,7 @@ def read_head(objects: Sequence[Object]) -> Head:
     starts = np.cumsum([0, *map(len, blocks)])
     faces = np.concatenate([triangles(mesh_of(obj)) + start for obj, start in zip(objects, starts[:-1], strict=True)])
     if not len(faces):
-        names = ", ".join(f'"{obj.name}"' for obj in objects)
-        raise FacewrightError(f"{names}: the mesh is empty, it has no faces")
+        raise FacewrightError(f"{quoted(obj.name for obj in objects)}: the mesh is empty, it has no faces")
     return Head(np.concatenate(blocks), faces, tuple(obj.name for obj in objects), starts)
 
 
@@ -108,6 +115,11 @@ def objects_of(head: Head) -> list[Object]:
             raise FacewrightError(f'"{name}" was moved or edited while Facewright worked: run it again')
         objects.append(obj)
     return objects
+
+
+def object_spans(head: Head) -> list[tuple[Object, slice]]:
+    """The same, each with the range of its vertices in `head`."""
+    return [(obj, span) for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True)]
 
 
 def require_local(obj: Object) -> None:
@@ -128,6 +140,25 @@ def clear_keys(obj: Object) -> None:
     keys = mesh_of(obj).shape_keys
     obj.shape_key_clear()
     bpy.data.batch_remove([block for block in bpy.data.shape_keys if block == keys])
+
+
+@contextmanager
+def temporary_copy(obj: Object) -> Iterator[Object]:
+    """In the scene, with a copy of the mesh, so that modifiers can be tried on it."""
+    copy = obj.copy()
+    copy.data = mesh = mesh_of(obj).copy()
+    bpy.context.scene.collection.objects.link(copy)
+    try:
+        yield copy
+    finally:
+        bpy.data.objects.remove(copy)
+        bpy.data.meshes.remove(mesh)
+
+
+def applied_mesh(obj: Object) -> Mesh:
+    """A new mesh with the object's modifiers applied."""
+    graph = bpy.context.evaluated_depsgraph_get()
+    return bpy.data.meshes.new_from_object(obj.evaluated_get(graph), preserve_all_data_layers=True, depsgraph=graph)
 
 
 def add_mesh_object(name: str, vertices: Floats, faces: Ints) -> Object:

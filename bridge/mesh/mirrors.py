@@ -27,7 +27,7 @@ def make_mirror_real(obj: Object) -> None:
     import bmesh
     import numpy as np
 
-    from .meshes import clear_keys, coordinates, mesh_of, neutral
+    from .meshes import applied_mesh, clear_keys, coordinates, mesh_of, neutral, temporary_copy, write_attribute
 
     mesh, mirror = mesh_of(obj), mirror_of(obj)
     assert mirror
@@ -35,24 +35,15 @@ def make_mirror_real(obj: Object) -> None:
     layers = {f"facewright_{index}": coordinates(key.points) - rest for index, key in enumerate(keys)}
     layers["facewright_origin"] = rest
 
-    stand_in = obj.copy()
-    stand_in.data = half = mesh.copy()
-    bpy.context.scene.collection.objects.link(stand_in)
-    try:
-        clear_keys(stand_in)
-        stand_in.hide_viewport = False
-        half.vertices.foreach_set("co", rest.ravel())
+    with temporary_copy(obj) as half:
+        clear_keys(half)
+        half.hide_viewport = False
+        half.data.vertices.foreach_set("co", rest.ravel())
         for name, values in layers.items():
-            half.attributes.new(name, "FLOAT_VECTOR", "POINT").data.foreach_set("vector", values.ravel())
-        for modifier in stand_in.modifiers:
+            write_attribute(mesh_of(half), name, values)
+        for modifier in half.modifiers:
             modifier.show_viewport = modifier.name == mirror.name
-        graph = bpy.context.evaluated_depsgraph_get()
-        whole = bpy.data.meshes.new_from_object(
-            stand_in.evaluated_get(graph), preserve_all_data_layers=True, depsgraph=graph
-        )
-    finally:
-        bpy.data.objects.remove(stand_in)
-        bpy.data.meshes.remove(half)
+        whole = applied_mesh(half)
 
     for name in layers:
         layers[name] = coordinates(whole.attributes[name].data, "vector")

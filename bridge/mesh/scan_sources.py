@@ -18,7 +18,7 @@ from ..keys.identity import identity_keys
 from ..records.key_record import read_record
 from ..records.scan_state import key_names
 from ..selection import selected_meshes
-from .meshes import mesh_of, neutral, read_head, unmasked_offsets, world_matrix
+from .meshes import keys_above_basis, mesh_of, neutral, read_head, unmasked_offsets, world_matrix
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def _posed(objects: Sequence[Object], name: str = "", head: Sequence[Object] = (
     scan, blocks = read_head(objects), []
     for obj in objects:
         points, identity = neutral(mesh_of(obj)).astype(float), identity_keys(obj) if obj in head else []
-        for key in obj.data.shape_keys.key_blocks[1:] if obj.data.shape_keys else ():
+        for key in keys_above_basis(obj):
             if value := (key.name == name or key.value * (key in identity)) if name else key.value * (not key.mute):
                 points += value * unmasked_offsets(key)
         blocks.append(transformed(world_matrix(obj), points))

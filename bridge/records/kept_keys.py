@@ -14,7 +14,7 @@ from ...solver.errors import FacewrightError
 from ...solver.geometry.rigid import best_affine, misfit
 from ...solver.head import Head, Shapes
 from ..keys.shape_keys import Written, write_shapes
-from ..mesh.meshes import mesh_of, neutral, objects_of, unmasked_offsets, world_matrix
+from ..mesh.meshes import keys_above_basis, mesh_of, neutral, object_spans, objects_of, unmasked_offsets, world_matrix
 from .key_record import read_record, recording, untouched_keys
 from .scan_state import SCANS_STEP, TRANSFERRED
 from .stored_arrays import read_arrays, write_arrays
@@ -50,7 +50,7 @@ def snapshot(head: Head, shelf: str, names: Collection[str]) -> Shelves:
         mesh = mesh_of(obj)
         kept, steps, record = _read(mesh, shelf, strict=False), untouched_keys(mesh, names), read_record(mesh)
         shelves[obj.name] = {name: key for name, key in kept.items() if name not in names}
-        for key in mesh.shape_keys.key_blocks[1:] if mesh.shape_keys else ():
+        for key in keys_above_basis(obj):
             if key.name in names:
                 delta = unmasked_offsets(key)
                 rows, strength = np.flatnonzero(norm(delta)), record[key.name].strength if key.name in record else 1
@@ -74,7 +74,7 @@ def store(head: Head, shelf: str, shelves: Shelves) -> None:
 def read_kept(head: Head, shelf: str, names: Collection[str]) -> dict[str, Floats]:
     """Those of the keys that the shelves have, as world-space offsets (n, 3)."""
     deltas: dict[str, Floats] = {}
-    for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True):
+    for obj, span in object_spans(head):
         to_world = world_matrix(obj)[:3, :3].T.astype(np.float32)
         for name, key in _read(mesh_of(obj), shelf, strict=True).items() if names else ():
             if name in names:

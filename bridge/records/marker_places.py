@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from bpy.types import Object, ShapeKey
+from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
 from ..keys.identity import identity_keys, share_of
@@ -21,8 +22,6 @@ def marker_places(obj: Object) -> dict[str, Vector]:
 
 def pixel_of(region: Any, place: Vector) -> Vector | None:
     """None behind the camera."""
-    from bpy_extras.view3d_utils import location_3d_to_region_2d
-
     return location_3d_to_region_2d(region, region.data, place)
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from bpy.types import Mesh, Object
 
 from ...solver.arrays import Bools, Ints
-from ..mesh.meshes import mesh_of
+from ..bulk import read_all
+from ..mesh.meshes import corner_vertices, mesh_of, write_attribute
 
 # Holds the Part's number plus one; new vertices get 0, which leaves them to Facewright.
 _ATTRIBUTE = ".facewright_part"
@@ -23,26 +24,20 @@ def assign_part(mesh: Mesh, chosen: Bools, part: int) -> None:
     if _ATTRIBUTE in mesh.attributes:
         mesh.attributes.remove(mesh.attributes[_ATTRIBUTE])
     if stored.any():
-        mesh.attributes.new(_ATTRIBUTE, "INT", "POINT").data.foreach_set("value", stored)
+        write_attribute(mesh, _ATTRIBUTE, stored)
 
 
 def selected_vertices(mesh: Mesh) -> Bools:
-    selected = np.empty(len(mesh.vertices), bool)
-    mesh.vertices.foreach_get("select", selected)
-    return selected
+    return read_all(mesh.vertices, "select", bool)
 
 
 def select_vertices(mesh: Mesh, chosen: Bools) -> None:
     """With the edges and faces between them, so that the selection shows in every select mode."""
-    ends, corners = np.empty(2 * len(mesh.edges), np.int32), np.empty(len(mesh.loops), np.int32)
-    starts = np.empty(len(mesh.polygons), np.int32)
-    mesh.edges.foreach_get("vertices", ends)
-    mesh.loops.foreach_get("vertex_index", corners)
-    mesh.polygons.foreach_get("loop_start", starts)
+    ends, starts = read_all(mesh.edges, "vertices", np.int32, 2), read_all(mesh.polygons, "loop_start", np.int32)
     mesh.vertices.foreach_set("select", chosen)
-    mesh.edges.foreach_set("select", chosen[ends].reshape(-1, 2).all(1))
+    mesh.edges.foreach_set("select", chosen[ends].all(1))
     if len(starts):
-        mesh.polygons.foreach_set("select", np.logical_and.reduceat(chosen[corners], starts))
+        mesh.polygons.foreach_set("select", np.logical_and.reduceat(chosen[corner_vertices(mesh)], starts))
     mesh.update()
 
 

@@ -1,6 +1,5 @@
 """What a head was rigged from, kept on the mesh of its skin so that later steps start from the same face."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from ...formats.versions import require_known_format
 from ...solver.arrays import Floats, norm, transformed
 from ...solver.geometry.rigid import best_affine, misfit
 from ..mesh.meshes import mesh_of, shown_neutral, world_matrix
+from .stored_arrays import checksum
 
 FORMAT = 1
 _PROPERTY = "facewright_rig"
@@ -28,7 +28,7 @@ class RigRecord(NamedTuple):
 def write_rig_record(skin: Object, reference: str, landmarks: Floats, identity: Sequence[str] = ()) -> None:
     local, rest = transformed(np.linalg.inv(world_matrix(skin)), landmarks), shown_neutral(skin)
     anchors = _nearest(rest, local)
-    record = {"format": FORMAT, "reference": reference, "landmarks": local.tolist(), "neutral": _fingerprint(rest)}
+    record = {"format": FORMAT, "reference": reference, "landmarks": local.tolist(), "neutral": checksum(rest)}
     record |= {"anchors": anchors, "anchor_places": rest[anchors].tolist(), "identity": list(identity)}
     mesh_of(skin)[_PROPERTY] = json.dumps(record)
 
@@ -53,7 +53,7 @@ def pass_rig_record(old: Object, new: Object) -> None:
 def _read(skin: Object) -> RigRecord:
     record, rest = json.loads(mesh_of(skin)[_PROPERTY]), shown_neutral(skin)
     require_known_format(record["format"], FORMAT, f'"{skin.name}" was rigged')
-    since = np.eye(4) if record["neutral"] == _fingerprint(rest) else _change_since(record, rest)
+    since = np.eye(4) if record["neutral"] == checksum(rest) else _change_since(record, rest)
     landmarks = None if since is None else transformed(world_matrix(skin) @ since, np.array(record["landmarks"]))
     return RigRecord(record["reference"], landmarks, record.get("identity", []))
 
@@ -71,7 +71,3 @@ def _change_since(record: dict[str, Any], rest: Floats) -> Floats | None:
 
 def _nearest(vertices: Floats, points: Floats) -> list[int]:
     return [int(norm(vertices - point.astype(np.float32)).argmin()) for point in points]
-
-
-def _fingerprint(rest: Floats) -> str:
-    return hashlib.sha256(rest.astype("<f4").tobytes()).hexdigest()[:24]

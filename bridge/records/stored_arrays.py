@@ -1,5 +1,6 @@
 """Named arrays kept on a mesh, in a custom property that holds an .npz file."""
 
+import hashlib
 import io
 from collections.abc import Mapping
 
@@ -29,3 +30,7 @@ def write_arrays(mesh: Mesh, shelf: str, arrays: Mapping[str, Floats]) -> None:
         mesh[shelf] = {"format": FORMAT, "arrays": file.getvalue()}
     elif mesh.get(shelf):
         del mesh[shelf]
+
+
+def checksum(values: Floats) -> str:
+    return hashlib.sha256(values.astype("<f4").tobytes()).hexdigest()[:24]

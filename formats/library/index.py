@@ -15,7 +15,7 @@ import numpy as np
 from ...solver.errors import FacewrightError
 from ...solver.library.card import Card
 from ...solver.library.profile import PROFILE_POINTS
-from ..files import replacing
+from ..files import reading, replacing
 from .references import FORMAT, SUFFIX, card_fields, card_from, opened, read_card, read_member
 
 INDEX = ".index.zip"
@@ -55,10 +55,8 @@ def read_cards(folder: Path, verify: bool, warnings: list[str]) -> dict[str, Car
 
 
 def _stamp(file: os.DirEntry[str]) -> list[int]:
-    try:
+    with reading(Path(file)):
         status = file.stat()
-    except OSError as error:
-        raise FacewrightError(f"Cannot read {file.path}: {error.strerror}") from error
     if not file.is_file():
         raise FacewrightError(f"{file.path} is not a file")
     return [status.st_ino, status.st_size, status.st_mtime_ns]

@@ -18,7 +18,7 @@ from ...solver.errors import FacewrightError
 from ...solver.library.card import THUMBNAIL_SIZE, Card, thumbnail
 from ...solver.library.profile import PROFILE_POINTS
 from ...solver.library.reference import Reference
-from ..files import ASSETS, replacing
+from ..files import ASSETS, reading, replacing
 from ..versions import require_known_format
 from .reference_arrays import FARTHEST, packed, unpacked
 
@@ -120,10 +120,8 @@ def _undated(name: str) -> ZipInfo:
 @contextmanager
 def opened(path: Path) -> Iterator[ZipFile]:
     try:
-        with ZipFile(path) as archive:
+        with reading(path), ZipFile(path) as archive:
             yield archive
-    except OSError as error:
-        raise FacewrightError(f"Cannot read {path}: {error.strerror}") from error
     except _DAMAGE as error:
         raise FacewrightError(f"{path} is damaged: {'it has no ' * isinstance(error, KeyError)}{error}") from error
 

@@ -4,14 +4,8 @@ import bpy
 import numpy as np
 import pytest
 
-from facewright.bridge.animation.actions import (
-    Curve,
-    all_curves,
-    assign_action,
-    playing_curves,
-    read_curve,
-    write_action,
-)
+from facewright.bridge.animation.actions import Curve, all_curves, assign_action, read_curve, write_action
+from facewright.bridge.animation.playing import playing_curves
 from facewright.bridge.mesh.meshes import add_mesh_object
 from facewright.bridge.mesh.vertex_groups import read_groups, write_groups
 

@@ -4,7 +4,7 @@ import pytest
 from mathutils import Euler, Matrix
 from support.slider_rigs import TEETH, add_armature, linked_rig, posed, slider, write_take
 
-from facewright.bridge.animation.actions import action_of, playing_curves
+from facewright.bridge.animation.playing import action_of, playing_curves
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from support.slider_rigs import MOVED, TEETH, linked_rig, posed, slider
 
-from facewright.bridge.animation.actions import action_of
+from facewright.bridge.animation.playing import action_of
 from facewright.bridge.character import face_meshes, main_mesh
 from facewright.bridge.keys.shape_keys import read_shapes
 from facewright.bridge.mesh.meshes import read_head

@@ -20,7 +20,8 @@ from support.bone_rigs import (
     weights_of,
 )
 
-from facewright.bridge.animation.actions import Curve, playing_curves, write_action
+from facewright.bridge.animation.actions import Curve, write_action
+from facewright.bridge.animation.playing import playing_curves
 from facewright.bridge.files.scene_files import open_scene, save_scene
 
 pytestmark = pytest.mark.usefixtures("scene")

@@ -18,7 +18,7 @@ from support.bone_rigs import (
     shown,
 )
 
-from facewright.bridge.animation.actions import playing_curves
+from facewright.bridge.animation.playing import playing_curves
 
 pytestmark = pytest.mark.usefixtures("scene")
 
