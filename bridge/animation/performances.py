@@ -26,9 +26,10 @@ from .bone_turns import play_turns, solved_face_bones
 from .layers import TURNED, layered_bones
 from .playing import action_of, playing_curves
 
-Tracks = Mapping[str, tuple[Floats, Floats]]  # frames and values, by key
+Tracks = Mapping[str, tuple[Floats, Floats] | Floats]  # by key, frames and values: a pair, or an array (2, k)
 
 _PERSONAL = (SCANS_STEP, REFINE_STEP)
+_NO_FRAMES = np.zeros(0)
 
 
 def frames_per_second(scene: Scene) -> float:
@@ -81,7 +82,7 @@ def play(
     name: str,
     meshes: Sequence[Object],
     tracks: Mapping[Key, Tracks],
-    frames: Floats = None,
+    frames: Floats = _NO_FRAMES,
     turns: Mapping[Object, Mapping[str, Floats]] = {},
 ) -> dict[str, Any]:
     """Make this the character's performance, with a scene long enough for it. Returns its part of the report.
@@ -97,7 +98,8 @@ def play(
     for obj, owner in (*((obj, keys) for keys, obj in owners.items()), *((each, each) for each in armatures)):
         require_animatable(obj, owner)
     displaced = sorted({action.name for owner in (*owners, *armatures) if (action := action_of(owner))})
-    several, everything = len(owners) + len(armatures) > 1, {key: own[key] for own in tracks.values() for key in own}
+    several = len(owners) + len(armatures) > 1
+    everything = {key: np.asarray(track) for own in tracks.values() for key, track in own.items()}
     made: list[Action | None] = []
     for keys, obj in owners.items():
         own_name = f"{name} {keys.user.name}" if several else name
@@ -131,7 +133,9 @@ def _is_acting(obj: Object, expressions: list[ShapeKey]) -> bool:
     return any(curve.data_path in paths for curve in playing_curves(keys_of(obj)))
 
 
-def _play_keys(keys: Key, name: str, expressions: list[ShapeKey], tracks: Tracks, everything: Tracks) -> Action | None:
+def _play_keys(
+    keys: Key, name: str, expressions: list[ShapeKey], tracks: Tracks, everything: Mapping[str, Floats]
+) -> Action | None:
     derived = [key for key in sliders_of(keys) if driving_keys(key.name) and names_an_expression(key.name)]
     # Sliders that only the displaced action moved would freeze wherever it left them.
     playing = {curve.data_path for curve in playing_curves(keys)}

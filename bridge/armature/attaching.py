@@ -31,6 +31,7 @@ from .skin_weights import bind, copy_groups, read_weights
 
 KEPT_PREFIX = "before:"
 _WORTH_A_WARNING = 0.05
+_NO_VERTICES = np.zeros(0, int)
 
 
 class Attached(NamedTuple):
@@ -44,7 +45,7 @@ def attach_skeleton(
     objects: Sequence[Object],
     skeleton: Skeleton,
     how: Attachment,
-    face: Ints | None = None,
+    face: Ints = _NO_VERTICES,
     key_bones: Mapping[str, int] = {},
 ) -> Attached:
     """`skeleton` is in world space, with weights over all the objects' vertices, and its first bone is the head.

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object
 
-from ...solver.arrays import Floats, transformed
+from ...solver.arrays import Bools, Floats, transformed
 from ...solver.errors import FacewrightError
 from ...solver.skinning.armature import ArmatureState
 from ...solver.skinning.channels import LOCATION, ROTATION, SCALE
@@ -69,13 +69,13 @@ class Puppet:
         self.take(pose)
         return evaluated_vertices(self.meshes)
 
-    def free(self, chosen: Collection[str] = ()) -> Floats:
+    def free(self, chosen: Collection[str] = ()) -> Bools:
         """(bones, 3, 3) the axes that a solve may change, on the chosen bones or on all."""
         held = controlled_bones(self.armature)
         allowed = [bone.name not in held and (not chosen or bone.name in chosen) for bone in self.bones]
         return np.array([free_axes(bone) & may for bone, may in zip(self.bones, allowed, strict=True)])
 
-    def released(self, pose: Floats, free: Floats) -> Floats:
+    def released(self, pose: Floats, free: Bools) -> Floats:
         """The present pose with its free channels taken from another."""
         mixed = np.where(np.c_[free[:, 0], free[:, 1].any(1), free[:, 1], free[:, 2]], pose, self.pose)
         # One axis cannot be swapped out of a rotation whose locked axes are turned.
@@ -83,14 +83,14 @@ class Puppet:
         mixed[tangled, ROTATION] = self.pose[tangled, ROTATION]
         return mixed
 
-    def skin(self, pose: Floats, free: Floats) -> Skin:
+    def skin(self, pose: Floats, free: Bools) -> Skin:
         """The meshes and bones as arrays, standing in this pose."""
         with at_rest([self.armature]):
             vertices = evaluated_vertices(self.meshes)
         rig = self._rig(pose, free)
         return Skin(rig, vertices, normalised(read_weights(self.meshes, self.armature, rig.names)))
 
-    def _rig(self, pose: Floats, free: Floats) -> ArmatureState:
+    def _rig(self, pose: Floats, free: Bools) -> ArmatureState:
         self.take(pose)
         shown, world = _evaluated(self.armature).pose.bones, world_matrix(self.armature)
         rest = np.array([bone.bone.matrix_local for bone in self.bones], float)

@@ -65,7 +65,7 @@ def write_export(path: Path, scratch: Path, selected_only: bool = False) -> None
         playing = timeline and sample(objects, timeline.frames)
         keyed = set(clips.keyed_channels([*parts, *(part for own in stored.values() for part in own)], objects))
         _rest(undo, objects, owners, {joint for joint, _ in keyed}, resting, timeline.frames[0] if timeline else None)
-        idle = sample(objects, [bpy.context.scene.frame_current_final])
+        idle = sample(objects, np.array([bpy.context.scene.frame_current_final]))
         stage = _stage(objects, idle)
 
         def sampled() -> Iterator[Clip]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...formats.gltf.glb_scenes import Y_UP
 from ...solver.animation.clips import PROPERTIES, Clip, Joint, Node, Stage
-from ...solver.arrays import Floats
+from ...solver.arrays import Floats, Ints
 from ...solver.skinning.channels import continuous_eulers
 from .fbx_files import Element, child_named, children_named, classed, element, name_of
 
@@ -173,13 +173,13 @@ def _set_transform(model: Element, name: str, values: Floats, flags: bytes = b"A
     _set_property(model, _TRANSFORMS[name][0], _TRANSFORMS[name][0], values, flags)
 
 
-def _set_property(owner: Element, name: bytes, kind: bytes, values: Floats, flags: bytes) -> None:
+def _set_property(owner: Element, name: bytes, kind: bytes, values: Floats | list[float], flags: bytes) -> None:
     properties = child_named(owner, b"Properties70").elems
     properties[:] = [each for each in properties if each.props[0] != name]
     properties.append(element(b"P", "SSSS" + "D" * len(values), name, kind, b"", flags, *map(float, values)))
 
 
-def _keys(ticks: Floats, values: Floats) -> list[Element]:
+def _keys(ticks: Ints, values: Floats) -> list[Element]:
     """Without the keys in the middle of a hold."""
     values = values.astype(np.float32)
     changes = np.r_[True, values[1:] != values[:-1], True]

@@ -75,10 +75,9 @@ def _stage(undo: ExitStack, scene: Scene, armature: Object) -> None:
             bpy.context.scene.frame_set(round(frame))
             seen.append(evaluated_vertices(meshes))
     record, travel = read_rig_record(meshes), norm(np.array(seen) - seen[0]).max(0)
-    known = record is not None and record.landmarks is not None
-    points = np.array(seen)[:, travel >= 0.02 * travel.max()].reshape(-1, 3)
-    points = np.r_[points, record.landmarks] if known else points
-    turn = face_frame(record.landmarks)[:3, :3] if known else np.eye(3)
+    points, turn = np.array(seen)[:, travel >= 0.02 * travel.max()].reshape(-1, 3), np.eye(3)
+    if record and record.landmarks is not None:
+        points, turn = np.r_[points, record.landmarks], face_frame(record.landmarks)[:3, :3]
     turn = turn / norm(turn[0])
     low, high = (points @ turn.T).min(0), (points @ turn.T).max(0)
     size, place = 1.5 * (high - low).max(), np.eye(4)

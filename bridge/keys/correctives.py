@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from bpy.types import Object
 
 from ...solver.arrays import Floats
@@ -46,9 +47,10 @@ def write_correctives(
 
 def play_correctives(objects: Sequence[Object], frames: Floats, tracks: Mapping[str, Floats]) -> None:
     """Keep correctives in step with a new action of the bones: those without a track stay at 0."""
+    at_zero = frames[:1], np.zeros(1)
     for keys, obj in distinct_keys([obj for obj in objects if correctives_in([obj]) and not obj.data.library]).items():
         blocks: list[Any] = [keys.key_blocks[name] for name in sorted(correctives_in([obj]))]
-        own = {key.name: (frames, tracks[key.name]) if key.name in tracks else (frames[:1], [0]) for key in blocks}
+        own = {key.name: (frames, tracks[key.name]) if key.name in tracks else at_zero for key in blocks}
         for key in blocks:
             key.slider_min, key.slider_max = min(*own[key.name][1], 0), max(*own[key.name][1], 1)
         others = {curve.data_path for curve in playing_curves(keys)} - {key.path_from_id("value") for key in blocks}

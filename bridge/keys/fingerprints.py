@@ -81,7 +81,7 @@ class Piece:
         moved = np.flatnonzero(changed[:, 0] | changed[:, 1] | changed[:, 2])
         bins, weights = (values[moved] for values in self._bins_and_weights)
         sums = [np.bincount(bins, weights * column, _BINS) for column in offsets.take(moved, 0).T]
-        return np.array(sums).T, float(np.sqrt(np.square(weights).sum() + 1))
+        return np.array(sums, float).T, float(np.sqrt(np.square(weights).sum() + 1))
 
     @cached_property
     def rounding(self) -> tuple[float, float]:
@@ -93,15 +93,15 @@ class Piece:
         """Checksums of the key's base and of the key itself, then the sums."""
         base, posed = coordinates(key.relative_key.points), coordinates(key.points)
         sums = self.sums(posed - base)[0].ravel()
-        return " ".join([f"{zlib.crc32(base):x}", f"{zlib.crc32(posed):x}", *(f"{value:.9g}" for value in sums)])
+        return " ".join([_crc(base), _crc(posed), *(f"{value:.9g}" for value in sums)])
 
 
 def matches_exactly(key: ShapeKey, fingerprint: str) -> bool | None:
     """None if the key's base has changed, so that only the sums can tell."""
     base, posed, *_ = fingerprint.split() or ("", "")
-    if base != f"{zlib.crc32(coordinates(key.relative_key.points)):x}":
+    if base != _crc(coordinates(key.relative_key.points)):
         return None
-    return posed == f"{zlib.crc32(coordinates(key.points)):x}"
+    return posed == _crc(coordinates(key.points))
 
 
 def matches_sums(pieces: Sequence[Piece], name: str, fingerprint: str) -> bool:
@@ -125,3 +125,7 @@ def matches_format_1(key: ShapeKey, fingerprint: str) -> bool:
     sums = np.bincount(moved % _FORMAT_1_SUMS, posed[moved] - base[moved], _FORMAT_1_SUMS)
     rounding = 2 * np.spacing(np.abs(posed).max()) * np.sqrt(posed.size / _FORMAT_1_SUMS + 1)
     return len(wanted) == len(sums) and bool(np.abs(sums - wanted).max() <= rounding)
+
+
+def _crc(points: Floats) -> str:
+    return f"{zlib.crc32(points.data):x}"

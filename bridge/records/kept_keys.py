@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 from bpy.types import Mesh
+from numpy.typing import ArrayLike
 
 from ...solver.arrays import Floats, Ints, norm, transformed
 from ...solver.errors import FacewrightError
@@ -60,7 +61,7 @@ def snapshot(head: Head, shelf: str, names: Collection[str]) -> Shelves:
 
 def store(head: Head, shelf: str, shelves: Shelves) -> None:
     for obj in objects_of(head):
-        arrays: dict[str, Floats] = {}
+        arrays: dict[str, ArrayLike] = {}
         rest = neutral(mesh_of(obj))
         if kept := shelves.get(obj.name):
             rows, deltas, steps, strengths = zip(*kept.values(), strict=True)

@@ -3,9 +3,11 @@
 import hashlib
 import io
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from bpy.types import Mesh
+from numpy.typing import ArrayLike, NDArray
 
 from ...formats.versions import require_known_format
 from ...solver.arrays import Floats
@@ -13,7 +15,7 @@ from ...solver.arrays import Floats
 FORMAT = 1
 
 
-def read_arrays(mesh: Mesh, shelf: str) -> dict[str, Floats]:
+def read_arrays(mesh: Mesh, shelf: str) -> dict[str, NDArray[Any]]:
     stored = mesh.get(shelf)
     if not stored:
         return {}
@@ -22,7 +24,7 @@ def read_arrays(mesh: Mesh, shelf: str) -> dict[str, Floats]:
         return {str(name): file[f"arr_{index}"] for index, name in enumerate(file["names"])}
 
 
-def write_arrays(mesh: Mesh, shelf: str, arrays: Mapping[str, Floats]) -> None:
+def write_arrays(mesh: Mesh, shelf: str, arrays: Mapping[str, ArrayLike]) -> None:
     """No arrays remove the property."""
     if arrays:
         file = io.BytesIO()

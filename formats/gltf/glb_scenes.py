@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...solver.animation.clips import PROPERTIES, STILL_WEIGHT, Clip, Node, Stage
-from ...solver.arrays import Floats
+from ...solver.arrays import Bools, Floats
 from ...solver.geometry.normals import ShadingNormals
 from .glb import Glb, Json
 from .pointers import add_pointers
@@ -134,7 +134,7 @@ def _animation(glb: Glb, nodes: dict[int, Node], clip: Clip) -> Json:
     return {"name": clip.name, "channels": channels, "samplers": samplers}
 
 
-def _curves(node: Node, targets: list[str], clip: Clip) -> Iterator[tuple[str, Floats, Floats]]:
+def _curves(node: Node, targets: list[str], clip: Clip) -> Iterator[tuple[str, Floats, Bools]]:
     yield from node.curves(clip)
     if dict(clip.weights(node.joint.obj)).keys() & set(targets):
         weights = np.array([clip.samples.weights[node.joint.obj][name] for name in targets]).T

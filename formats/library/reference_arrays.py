@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...solver.anatomy.face import EDGE_POINTS, OPENINGS, Face, Part
+from ...solver.arrays import Floats, Ints
 from ...solver.frame import LANDMARKS
 from ...solver.geometry.proximity import SurfacePoints
 from ...solver.head import Shapes
@@ -13,13 +15,15 @@ from ...solver.library.card import Card
 from ...solver.library.reference import Reference
 from ...solver.skinning.skeleton import Skeleton
 
+Arrays = Mapping[str, NDArray[Any]]
+
 # Offsets are stored in whole steps, which compress well. This one keeps teeth and eyes rigid to 0.004 mm.
 _KEY_STEP = 1 / 256
 FARTHEST = 1e4  # mm
 _SKELETON = "skeleton_"
 
 
-def packed(reference: Reference) -> dict[str, Any]:
+def packed(reference: Reference) -> dict[str, NDArray[Any]]:
     face, shapes, count = reference.face, reference.shapes, len(reference.face.vertices)
     steps = np.maximum(np.abs(shapes.deltas).max((1, 2), initial=0) / 32000, _KEY_STEP).astype(np.float32)
     arrays = {
@@ -43,7 +47,7 @@ def packed(reference: Reference) -> dict[str, Any]:
     return arrays | {_SKELETON + name: array for name, array in bones.items()}
 
 
-def unpacked(card: Card, arrays: Mapping[str, Any]) -> Reference:
+def unpacked(card: Card, arrays: Arrays) -> Reference:
     """Raises ValueError or KeyError if the arrays are not a reference."""
     face = _face(arrays, frozenset(card.sealed))
     count = len(face.vertices)
@@ -70,7 +74,7 @@ def unpacked(card: Card, arrays: Mapping[str, Any]) -> Reference:
     )
 
 
-def _face(arrays: Mapping[str, Any], sealed: frozenset[str]) -> Face:
+def _face(arrays: Arrays, sealed: frozenset[str]) -> Face:
     vertices, lining = _numbers(arrays, "vertices", (-1, 3)), _array(arrays, "lining", "b", (-1,))
     triangles = _indices(arrays, "triangles", (-1, 3), len(vertices))
     on_skin = triangles < len(lining)
@@ -94,7 +98,7 @@ def _face(arrays: Mapping[str, Any], sealed: frozenset[str]) -> Face:
     )
 
 
-def _array(arrays: Mapping[str, Any], name: str, kinds: str, shape: tuple[int, ...]) -> Any:
+def _array(arrays: Arrays, name: str, kinds: str, shape: tuple[int, ...]) -> NDArray[Any]:
     """A size of -1 in `shape` may be anything."""
     array = arrays[name]
     fits = array.ndim == len(shape) and all(size in (-1, found) for size, found in zip(shape, array.shape, strict=True))
@@ -103,14 +107,14 @@ def _array(arrays: Mapping[str, Any], name: str, kinds: str, shape: tuple[int, .
     return array
 
 
-def _numbers(arrays: Mapping[str, Any], name: str, shape: tuple[int, ...]) -> Any:
+def _numbers(arrays: Arrays, name: str, shape: tuple[int, ...]) -> Floats:
     array = _array(arrays, name, "f", shape).astype(float)
     if not (np.abs(array) < FARTHEST).all():
         raise ValueError(f"{name} has numbers that are not finite or far too large")
     return array
 
 
-def _indices(arrays: Mapping[str, Any], name: str, shape: tuple[int, ...], count: int = 50_000_000) -> Any:
+def _indices(arrays: Arrays, name: str, shape: tuple[int, ...], count: int = 50_000_000) -> Ints:
     array = _array(arrays, name, "iu", shape).astype(int)
     if ((array < 0) | (array >= count)).any():
         raise ValueError(f"{name} points outside the mesh")
