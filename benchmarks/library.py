@@ -162,7 +162,7 @@ def print_size(shared: Path, folder: Path, terminal: Terminal) -> None:
     face = finish(analyse(head, np.array([truth["landmarks"][name] for name in LANDMARKS]))).face
 
     def timed(label: str, action: Callable[[], object]) -> None:
-        library_index._memory.clear()  # as in a new process
+        library_index._cache.clear()  # as in a new process
         start = time.perf_counter(), time.process_time()
         action()
         terminal.result(f"{label}: {time.perf_counter() - start[0]:.3f} s, {time.process_time() - start[1]:.3f} s CPU")

@@ -19,6 +19,6 @@ def object_mode(context: Context) -> Iterator[None]:
     try:
         yield
     finally:
-        # An operator that chose another object or mode for the artist has the last word.
+        # If the operator switched the active object or the mode, leave it so.
         if context.view_layer.objects.active == active and active.mode == "OBJECT":
             bpy.ops.object.mode_set(mode=mode)

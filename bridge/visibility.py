@@ -1,4 +1,4 @@
-"""What a scene shows, and getting at what it hides. Light enough for panels: no numpy."""
+"""What a scene shows, and temporarily revealing what it hides. Light enough for panels: no numpy."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -26,7 +26,7 @@ def reveal(undo: ExitStack, obj: Object) -> None:
 
 
 def update_transforms(objects: Iterable[Object]) -> None:
-    """An object that is disabled has no world matrix after a file is opened, and keeps the one that it gets here."""
+    """Evaluate world matrices, which disabled objects lack after a file is opened."""
     with ExitStack() as undo:
         for obj in objects:
             reveal(undo, obj)
@@ -34,7 +34,7 @@ def update_transforms(objects: Iterable[Object]) -> None:
 
 
 def shown_objects() -> list[Object]:
-    """Those that the viewport or a render shows, less the shapes of bones."""
+    """The objects that the viewport or a render shows, except bones' custom shapes."""
     objects, rendered = bpy.context.scene.objects, set(_rendered(bpy.context.view_layer.layer_collection))
     shapes = bone_shapes()
     return [obj for obj in objects if (obj in rendered or obj.visible_get()) and obj not in shapes]

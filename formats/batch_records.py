@@ -1,4 +1,4 @@
-"""What a batch remembers of each head, so that a second run can skip it and a summary can show it."""
+"""A batch's record of each head, so that a second run can skip it and a summary can show it."""
 
 import hashlib
 import json
@@ -32,7 +32,7 @@ class BatchItem:
         return self.record.with_suffix(".png")
 
     def recipe(self, options: str) -> str:
-        """Changes with anything that the output is made from."""
+        """A hash of everything that the output is made from."""
         parts = [digest(self.source), digest(self.landmarks) if self.landmarks.is_file() else "", options]
         return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 

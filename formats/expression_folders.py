@@ -10,7 +10,7 @@ _NEUTRAL = "neutral"
 
 
 def stands_for_folder(path: Path) -> bool:
-    """Whether this is a neutral in a format that cannot hold keys. A file browser picks a folder by it."""
+    """Whether this is a neutral in a format without keys, which selects its folder in a file browser."""
     return _NEUTRAL in path.stem.lower() and path.suffix.lower() in (".obj", ".ply") and path.is_file()
 
 

@@ -18,7 +18,7 @@ from ..solver.errors import FacewrightError
 ASSETS = Path(__file__).parents[1] / "assets"
 # What Excel and Notepad write. With every code page to choose from, a short file is often taken for the wrong one.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-# A name that has one of these endings says what the file holds.
+# The suffixes whose file type is known, and which another type may therefore not replace.
 _KINDS = {
     *(".blend", ".blend1", ".glb", ".gltf", ".bin", ".vrm", ".fbx", ".obj", ".mtl", ".ply", ".stl", ".fwref"),
     *(".png", ".jpg", ".jpeg", ".exr", ".tga", ".tif", ".tiff", ".mp4", ".wav", ".npy", ".json", ".csv", ".tsv", ".py"),
@@ -34,7 +34,7 @@ _pending: ContextVar[_Pending | None] = ContextVar("pending", default=None)
 
 
 def read_text(path: Path) -> str:
-    """With every kind of line ending as a newline."""
+    """In any of the encodings above, with every kind of line ending as a newline."""
     with reading(path):
         match = from_bytes(path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False).best()
     if match is None:
@@ -69,7 +69,7 @@ def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
 
 
 def files_by_stem(folder: Path, suffixes: Sequence[str]) -> dict[str, Path]:
-    """The same, by their names without the ending."""
+    """`files_in`, by name without the suffix."""
     found: dict[str, Path] = {}
     for path in files_in(folder, suffixes):
         if found.setdefault(path.stem, path) != path:
@@ -130,9 +130,9 @@ def replacing(path: Path) -> Iterator[Path]:
         for folder in reversed([folder for folder in real.parents if not folder.exists()]):
             folder.mkdir(exist_ok=True)
             pending.cleanup.callback(_remove_if_empty, folder)
-        room = pending.cleanup.enter_context(tempfile.TemporaryDirectory(dir=real.parent, prefix=".facewright-"))
-        yield Path(room, path.name)
-        pending.moves[real] = Path(room, path.name)
+        private = pending.cleanup.enter_context(tempfile.TemporaryDirectory(dir=real.parent, prefix=".facewright-"))
+        yield Path(private, path.name)
+        pending.moves[real] = Path(private, path.name)
 
 
 @contextmanager

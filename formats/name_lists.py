@@ -1,4 +1,4 @@
-"""Lists of names in one line of text, as operators take them: commas between, and double quotes around odd ones."""
+"""Lists of names in one line of text, as operators take them: separated by commas and quoted as in CSV."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ def split_names(text: str) -> list[str]:
 
 
 def first_few(names: Sequence[str], most: int = 6) -> str:
-    """For a message."""
+    """The first names and a count of the rest, for a message."""
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
 
 

@@ -30,7 +30,7 @@ def read_table(path: Path, column: str, complaint: str) -> tuple[list[str], dict
 
 
 def small_number(text: str) -> float:
-    """NaN if it is none. For values that never reach a thousand, so that a comma can only be a decimal comma."""
+    """NaN if it is not a number. For values under a thousand, where a comma can only be a decimal comma."""
     try:
         return float(text.replace(",", "."))
     except ValueError:

@@ -20,8 +20,8 @@ MAX_ROWS = 432_000  # two hours at 60 rows a second
 _RATES = (60, 30, 24, 25, 48, 50, 100, 120)
 _DAY = 86_400
 _TIMECODE = re.compile(r"(\d\d?):([0-5]?\d):([0-5]?\d):(\d{1,3}(?:\.\d+)?)", re.ASCII)
-# Seconds: a row this far from both its neighbours is a stray, and a step this long is no part of one recording.
-_STRAY, _LONGEST_PAUSE = 2, 60
+# Seconds: a row this far from both its neighbours is an outlier, and a longer pause ends a recording.
+_OUTLIER_GAP, _LONGEST_PAUSE = 2, 60
 # The app's weights pass 1 by a few hundredths. A take in percent has most of its weights above this, and others none.
 _LARGEST_WEIGHT = 2
 
@@ -46,7 +46,7 @@ def read_take(path: Path, timecode_rate: int = 0) -> Take:
         if len(row) <= max(clock, *columns) or any(row[len(header) :]):
             raise FacewrightError(f"{path}, line {line}: {len(row)} values for {len(header)} columns")
     names = dict(zip(columns, _channel_names([header[i] for i in columns]), strict=True))
-    # A column of remarks is no channel, but words in a column that should hold numbers are a fault.
+    # A column of remarks is ignored, but text in a column of numbers is an error.
     known = {*ARKIT, *ANGLES}
     columns = [
         i for i in columns if names[i] in known or any(np.isfinite(small_number(row[i])) for row in rows.values())
@@ -55,11 +55,11 @@ def read_take(path: Path, timecode_rate: int = 0) -> Take:
     weights = np.array([names[i] in ARKIT for i in columns], bool)
     angles = np.array([names[i] in ANGLES for i in columns], bool)
     warnings = _to_fractions(path, list(rows), values, weights) + _to_radians(values, angles)
-    times, rate, doubts = _times(path, {line: row[clock] for line, row in rows.items()}, timecode_rate)
+    times, rate, timing_warnings = _times(path, {line: row[clock] for line, row in rows.items()}, timecode_rate)
     timed = np.isfinite(times)
     times, first = np.unique(times[timed], return_index=True)
     channels = {_true_side(names[i]): values[timed, place][first] for place, i in enumerate(columns)}
-    return Take(times - times[0], channels, rate, (*warnings, *doubts))
+    return Take(times - times[0], channels, rate, (*warnings, *timing_warnings))
 
 
 def _require_within_limits(path: Path) -> None:
@@ -75,7 +75,7 @@ def _require_within_limits(path: Path) -> None:
 
 
 def _true_side(name: str) -> str:
-    """The file names the slides of mouth and jaw, and the eyes' turns, from the other side than the keys do."""
+    """The app mirrors left and right in the sideways moves of mouth and jaw, and in the eyes' rotations."""
     return other_side(name) if name in (*SLIDES, *ANGLES) else name
 
 
@@ -92,7 +92,7 @@ def _to_fractions(path: Path, lines: list[int], values: Floats, weights: Bools) 
 
 
 def _to_radians(values: Floats, angles: Bools) -> list[str]:
-    """No neck turns by more than half a turn."""
+    """Convert in place if an angle exceeds pi, which no neck or eye reaches in radians."""
     if np.abs(values[:, angles]).max(initial=0) <= np.pi:
         return []
     values[:, angles] = np.radians(values[:, angles])
@@ -112,7 +112,7 @@ def _numbers(path: Path, header: list[str], rows: dict[int, list[str]], columns:
 
 
 def _times(path: Path, timecodes: dict[int, str], rate: int) -> tuple[Floats, int, list[str]]:
-    """Each row's seconds, or NaN for a stray; the timecode's rate; and warnings."""
+    """Each row's seconds, or NaN for an outlier; the timecode's rate; and warnings."""
     fields = []
     for line, text in timecodes.items():
         found = _TIMECODE.fullmatch(text.strip().replace(",", "."))
@@ -121,18 +121,18 @@ def _times(path: Path, timecodes: dict[int, str], rate: int) -> tuple[Floats, in
         fields.append(found.groups())
     hours, minutes, seconds, frames = np.array(fields, float).T
     seconds += 3600 * hours + 60 * minutes
-    stray, lines = _strays(seconds), np.array(list(timecodes))
-    named = first_few([str(line) for line in lines[stray]])
+    outliers, lines = _outliers(seconds), np.array(list(timecodes))
+    named = first_few([str(line) for line in lines[outliers]])
     warnings = [f"Passed over rows whose timecodes are far from their neighbours', at line {named}"] if named else []
-    lines, seconds, frames = lines[~stray], np.unwrap(seconds[~stray], period=_DAY), frames[~stray]
+    lines, seconds, frames = lines[~outliers], np.unwrap(seconds[~outliers], period=_DAY), frames[~outliers]
     guessed = not rate and len(lines) > 1 and not np.ptp(seconds)
     rate = rate or _inferred_rate(seconds, frames)
     if frames.max() >= rate:
         line = lines[frames.argmax()]
         raise FacewrightError(f"{path}, line {line}: {timecodes[line]} does not fit a timecode rate of {rate}")
-    times = np.full(len(stray), np.nan)
-    times[~stray] = seconds + frames / rate
-    steps = np.diff(times[~stray])
+    times = np.full(len(outliers), np.nan)
+    times[~outliers] = seconds + frames / rate
+    steps = np.diff(times[~outliers])
     # Neighbouring rows do arrive swapped; a longer step back is two takes in one file.
     for row in np.flatnonzero(steps < -1)[:1]:
         raise FacewrightError(f"{path}, line {lines[row + 1]}: the timecode runs backwards")
@@ -148,13 +148,16 @@ def _times(path: Path, timecodes: dict[int, str], rate: int) -> tuple[Floats, in
     return times, rate, warnings
 
 
-def _strays(seconds: Floats) -> Bools:
+def _outliers(seconds: Floats) -> Bools:
     """Single rows that are far from the rows around them, on a clock that starts again at midnight."""
     steps = np.abs((np.diff(seconds) + _DAY / 2) % _DAY - _DAY / 2)
     if len(steps) < 4:
         return np.zeros(len(seconds), bool)
-    far = np.r_[True, steps > max(_STRAY, 20 * np.median(steps)), True]
-    far[0], far[-1] = not far[2], not far[-3]  # a first or last row may only be beside a stray
+    far = np.r_[True, steps > max(_OUTLIER_GAP, 20 * np.median(steps)), True]
+    far[0], far[-1] = (
+        not far[2],
+        not far[-3],
+    )  # an end row is no outlier if its only neighbour is one
     return far[:-1] & far[1:]
 
 

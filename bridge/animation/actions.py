@@ -91,7 +91,7 @@ def write_action(
 
 
 def add_curves(owner: ID, curves: Iterable[Curve], interpolation: str = "LINEAR") -> None:
-    """To an action that `write_action` has just made, in place of any that it has for the same properties."""
+    """Add to an action that `write_action` has just made, replacing its curves for the same properties."""
     curves, holder = list(curves), _curve_holder(action_of(owner))
     paths = {curve.data_path for curve in curves}
     for old in [old for old in holder.fcurves if old.data_path in paths]:
@@ -101,7 +101,7 @@ def add_curves(owner: ID, curves: Iterable[Curve], interpolation: str = "LINEAR"
 
 
 def copy_curves(owner: ID, curves: Iterable[FCurve]) -> None:
-    """The same for another action's curves, with their handles and modifiers."""
+    """Add copies of another action's curves, with their handles and modifiers."""
     for curve in curves:
         made = _new_curve(_curve_holder(action_of(owner)), read_curve(curve))
         made.keyframe_points.add(len(curve.keyframe_points))

@@ -1,4 +1,4 @@
-"""A take on a character's bones: the turns of head and eyes come in, and a face that was baked to them goes."""
+"""Play a take's head and eye rotations on bones, and stop the bones that an earlier face was baked to."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import cast
@@ -31,8 +31,8 @@ def world_to_bone(bone: PoseBone) -> Floats:
 
 
 def riders(bone: PoseBone, meshes: Sequence[Object]) -> Ints:
-    """The vertices, numbered through all the meshes, that this bone and those under it carry rigidly."""
-    names = [bone.name, *(other.name for other in bone.id_data.pose.bones if _hangs_from(other, bone))]
+    """The vertices, numbered through all the meshes, that move rigidly with this bone or its descendants."""
+    names = [bone.name, *(other.name for other in bone.id_data.pose.bones if _is_descendant(other, bone))]
     carried = [(read_groups(obj, names).sum(1).A1 > _RIGID_WEIGHT) | (obj.parent_bone in names) for obj in meshes]
     return np.flatnonzero(np.concatenate(carried))
 
@@ -64,11 +64,11 @@ def play_turns(
     if bones := [armature.pose.bones[bone] for bone in turns]:
         own = np.tile(rest_pose(len(bones)), (len(frames), 1, 1))
         own[..., ROTATION] = np.stack(list(turns.values()), 1)
-        moments, beneath, animated = motion_beneath(bones, frames)
-        poses, keyed = poses_at(own, frames, moments), np.zeros((len(bones), 3, 3), bool)
-        poses[:, animated, ROTATION] = quaternion_product(beneath[:, animated, ROTATION], poses[:, animated, ROTATION])
+        all_frames, below, animated = motion_beneath(bones, frames)
+        poses, keyed = poses_at(own, frames, all_frames), np.zeros((len(bones), 3, 3), bool)
+        poses[:, animated, ROTATION] = quaternion_product(below[:, animated, ROTATION], poses[:, animated, ROTATION])
         keyed[:, 1] = True
-        add_curves(armature, pose_curves(bones, poses, moments, keyed))
+        add_curves(armature, pose_curves(bones, poses, all_frames, keyed))
         write_bones(action, TURNED, list(turns))
     if playing_curves(armature):
         return action
@@ -76,5 +76,5 @@ def play_turns(
     return None
 
 
-def _hangs_from(bone: PoseBone | None, above: PoseBone) -> bool:
-    return bone is not None and (moving_parent(bone) == above or _hangs_from(moving_parent(bone), above))
+def _is_descendant(bone: PoseBone | None, above: PoseBone) -> bool:
+    return bone is not None and (moving_parent(bone) == above or _is_descendant(moving_parent(bone), above))

@@ -23,9 +23,9 @@ from .layers import SOLVED, read_bones
 from .playing import action_of, playing_strips, slot_curves, slot_of
 
 MAX_FRAMES = 1_000_000
-# Moments closer than this, in frames, are one. A step is written as a ramp of five times that.
-_SAME_MOMENT = 2e-3
-_LEAST_STEP = 1e-5
+# Keyframes closer than this, in frames, are merged. A constant-interpolation step becomes a ramp five times as long.
+_FRAME_TOLERANCE = 2e-3
+_MIN_STEP = 1e-5
 _CHANNEL = re.compile(r'(?:pose\.bones\["(.*)"\]\.)?(location|rotation|scale)(?:_\w+)?|key_blocks\["(.*)"\]\.value')
 
 
@@ -64,7 +64,7 @@ def influences(objects: Iterable[ID | None]) -> list[Any]:
         if (block := waiting.pop()) is None or block in found or not hasattr(block, "animation_data"):
             continue
         found[block] = None
-        variables = [variable for curve in _live_drivers(block) for variable in curve.driver.variables]
+        variables = [variable for curve in _unmuted_drivers(block) for variable in curve.driver.variables]
         waiting += [target.id for variable in variables for target in variable.targets]
         if isinstance(block, Object):
             constraints = [each for holder in (block, *getattr(block.pose, "bones", ())) for each in holder.constraints]
@@ -88,7 +88,7 @@ def playing_parts(owners: Iterable[ID]) -> list[ClipPart]:
 
 
 def playing_name(parts: Sequence[ClipPart]) -> str:
-    """The face's action names what plays. So does the only action; a mix of others has the scene's name."""
+    """The playing clip's name: that of the face's action, or of the only action, or else the scene's."""
     active = [part for part in parts if part.action == action_of(part.owner)]
     alone = len(active) == len(parts) and len({part.clip for part in parts}) == 1
     named = active if alone else [part for part in active if _acts_on_the_face(part)]
@@ -133,7 +133,7 @@ def play_only(undo: ExitStack, owner: Any, action: Action | None = None, slot: A
 
 
 def timeline(name: str, parts: Sequence[ClipPart], owners: Sequence[ID] = ()) -> Timeline | None:
-    """Every keyframe and every whole frame. Where one of the `owners` moves by itself, the scene's whole range."""
+    """Every keyframe and whole frame; over the scene's range if modifiers or drivers move an owner with time."""
     scene, keyframes, ends = bpy.context.scene, [], []
     for part in parts:
         own = np.unique(np.concatenate([_keyframes(curve) for curve in part.curves]))
@@ -147,17 +147,17 @@ def timeline(name: str, parts: Sequence[ClipPart], owners: Sequence[ID] = ()) ->
     active = [curve for part in parts if owners and part.action == action_of(part.owner) for curve in part.curves]
     # A loop stays one cycle long, unless other animation plays beside it, and is then sampled through that anyway.
     noisy = any(modifier.type != "CYCLES" for curve in active for modifier in curve.modifiers)
-    if noisy or any(_is_timed(curve) for owner in owners for curve in _live_drivers(owner)):
+    if noisy or any(_reads_frame(curve) for owner in owners for curve in _unmuted_drivers(owner)):
         ends = [scene.frame_start, scene.frame_end]
     if not keyframes and not ends:
         return None
     keyed = np.unique(np.concatenate([*keyframes, ends]).astype(float))
     if np.ptp(keyed) > MAX_FRAMES:
         raise FacewrightError(f'The clip "{name}" is {np.ptp(keyed):,.0f} frames long: export at most {MAX_FRAMES:,}')
-    keyed = keyed[np.diff(keyed, prepend=-np.inf) > _SAME_MOMENT]
+    keyed = keyed[np.diff(keyed, prepend=-np.inf) > _FRAME_TOLERANCE]
     whole = np.arange(math.ceil(keyed[0]), keyed[-1])
-    after = np.searchsorted(keyed, whole - _SAME_MOMENT)
-    frames = np.union1d(keyed, whole[keyed[after] - whole > _SAME_MOMENT])
+    after = np.searchsorted(keyed, whole - _FRAME_TOLERANCE)
+    frames = np.union1d(keyed, whole[keyed[after] - whole > _FRAME_TOLERANCE])
     return Timeline(frames, np.isin(frames, keyed), min(keyed[0], scene.frame_start))
 
 
@@ -178,22 +178,23 @@ def _acts_on_the_face(part: ClipPart) -> bool:
 def _keyframes(curve: FCurve) -> Floats:
     points = read_curve(curve)
     frames, kinds = points.frames.astype(float), read_all(curve.keyframe_points, "interpolation", np.int32)
-    steps = (kinds[:-1] == 0) & (np.abs(np.diff(points.values)) > _LEAST_STEP)
-    return np.r_[frames, frames[1:][steps] - 5 * _SAME_MOMENT]
+    steps = (kinds[:-1] == 0) & (np.abs(np.diff(points.values)) > _MIN_STEP)
+    return np.r_[frames, frames[1:][steps] - 5 * _FRAME_TOLERANCE]
 
 
-def _live_drivers(owner: Any) -> list[FCurve]:
+def _unmuted_drivers(owner: Any) -> list[FCurve]:
     return [curve for curve in drivers_of(owner) if not curve.mute]
 
 
-def _is_timed(curve: FCurve) -> bool:
+def _reads_frame(curve: FCurve) -> bool:
+    """Whether the driver reads the current frame, in its expression or through a variable."""
     reads = [target.data_path for variable in curve.driver.variables for target in variable.targets]
     expression = curve.driver.expression if curve.driver.type == "SCRIPTED" and not is_own_driver(curve) else ""
     return bool(re.search(r"\bframe(_current\w*|_float)?\b", " ".join([expression, *reads])))
 
 
 def _fitting_parts(action: Action, owners: Sequence[ID]) -> Iterator[ClipPart]:
-    """An action that nothing holds belongs to the owner that it is named after, or whose bones or sliders it moves."""
+    """An unassigned action belongs to the owner that it is named after, or whose bones or sliders it animates."""
     holders = {keys_of(obj): obj for obj in owners if isinstance(obj, Object) and keys_of(obj)}
     for slot in getattr(action, "slots", [None]):
         paths = {curve.data_path for curve in slot_curves(action, slot)}

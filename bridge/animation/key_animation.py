@@ -38,42 +38,42 @@ class Performance(NamedTuple):
 
 
 def keys_to_bake(objects: Sequence[Object]) -> tuple[list[str], list[str]]:
-    """The names to bake, and those left alone: muted, holding the character's shape, or mending a joint."""
+    """The names to bake, and those left alone: muted keys, identity keys and joint correctives."""
     baked: list[str] = []
     left: list[str] = []
     for keys, obj in reversed(distinct_keys(list(objects)).items()):
-        shaping, fixes = identity_keys(obj), correctives_in([obj])
-        for key in (key for key in keys.key_blocks[1:] if key.name not in fixes):
-            (left if key.mute or key in shaping or _mends_a_joint(key) else baked).append(key.name)
+        shaping, correctives = identity_keys(obj), correctives_in([obj])
+        for key in (key for key in keys.key_blocks[1:] if key.name not in correctives):
+            (left if key.mute or key in shaping or _is_joint_corrective(key) else baked).append(key.name)
     if any(has_record(mesh_of(obj)) for obj in objects) and not facial_keys(objects) & set(baked):
         left += baked  # the face's keys were dropped, and those that remain are the body's
     return [name for name in dict.fromkeys(baked) if name not in left], list(dict.fromkeys(left))
 
 
 def facial_keys(objects: Sequence[Object]) -> set[str]:
-    """Those that Facewright made, or that are named after a part of the face."""
+    """The keys that Facewright made, or that are named after a part of the face."""
     ours = {name for obj in objects for name, entry in read_record(mesh_of(obj)).items() if entry.step != ARTISTS.step}
     return ours | {key.name for obj in objects for key in keys_of(obj).key_blocks[1:] if region_of(key.name) != "Other"}
 
 
-def _mends_a_joint(key: ShapeKey) -> bool:
+def _is_joint_corrective(key: ShapeKey) -> bool:
     """It is driven by a bone that deforms, and so goes on working whatever moves that bone."""
     curve = driver_of(key)
     for variable in curve.driver.variables if curve and not curve.mute else ():
         for target in (target for target in variable.targets if getattr(target.id, "pose", None)):
             named = (bone for bone in target.id.pose.bones if target.data_path.startswith(f"{bone.path_from_id()}."))
             bone = next(named, None) if variable.type == "SINGLE_PROP" else target.id.pose.bones.get(target.bone_target)
-            if bone and bone.bone.use_deform and any(bone.name in obj.vertex_groups for obj in _wearers(key)):
+            if bone and bone.bone.use_deform and any(bone.name in obj.vertex_groups for obj in _users_of(key)):
                 return True
     return False
 
 
-def _wearers(key: ShapeKey) -> list[Object]:
+def _users_of(key: ShapeKey) -> list[Object]:
     return [obj for obj in bpy.context.scene.objects if keys_of(obj) == key.id_data]
 
 
 def read_masked_shapes(head: Head, names: Collection[str]) -> Shapes:
-    """As they show at value 1: each limited by its vertex group, if it has one."""
+    """The keys at value 1, each limited by its vertex group, if it has one."""
     shapes = read_shapes(head, names)
     for obj, span in object_spans(head):
         inside = np.flatnonzero((shapes.rows >= span.start) & (shapes.rows < span.stop))
@@ -89,7 +89,7 @@ def read_masked_shapes(head: Head, names: Collection[str]) -> Shapes:
 def read_performance(objects: Sequence[Object], names: Sequence[str]) -> Performance | None:
     """The keys' values all through their animation, whatever mix of actions, strips and drivers sets them.
 
-    Keys that an earlier bake still stands in for are read as they played before it.
+    Keys that an earlier bake has muted are read as they played before that bake.
     """
     owners, scene = distinct_keys(list(objects)), bpy.context.scene
     baked = [action for obj in objects if (armature := armature_of(obj)) and (action := action_of(armature))]
@@ -110,7 +110,7 @@ def read_performance(objects: Sequence[Object], names: Sequence[str]) -> Perform
             return None
         if (count := int(np.ptp(ends)) + 1) > MAX_FRAMES:
             raise FacewrightError(f"The keys are animated over {count:,} frames: bake at most {MAX_FRAMES:,}")
-        frames = _filled(np.union1d(timeline.frames[timeline.at_keyframes] if timeline else [], ends))
+        frames = _with_gaps_filled(np.union1d(timeline.frames[timeline.at_keyframes] if timeline else [], ends))
         values = np.zeros((len(frames), len(names)))
         for tracks in sample(list(owners.values()), frames, transforms=False).weights.values():
             for column, name in enumerate(names):
@@ -121,15 +121,15 @@ def read_performance(objects: Sequence[Object], names: Sequence[str]) -> Perform
     return None if still else Performance(clip_of(action) if action else "Keys", frames, values)
 
 
-def _filled(keyframes: Floats) -> Floats:
-    """With the whole frames in gaps of over a frame. A take's rows fall between frames, and so do its peaks."""
+def _with_gaps_filled(keyframes: Floats) -> Floats:
+    """Add whole frames only in gaps of over a frame: a take's rows are dense enough, and hold its peaks."""
     whole = np.arange(np.ceil(keyframes[0]), keyframes[-1])
     after = np.searchsorted(keyframes, whole, side="right")
     return np.unique(np.r_[keyframes, whole[keyframes[after] - keyframes[after - 1] > 1.01]].round(3))
 
 
 def require_moving_together(armature: Object, objects: Sequence[Object]) -> None:
-    """Bones pull towards where their armature is, so a mesh that travels without it cannot be posed by them."""
+    """Bones deform in their armature's space, so they cannot pose a mesh that is animated apart from it."""
     skinned = [obj for obj in objects if skinning_armature(obj) == armature]
     movers = [owner for owner in clips.influences([*skinned, armature]) if isinstance(owner, Object)]
     if timeline := clips.timeline(armature.name, clips.playing_parts(movers)):
@@ -144,7 +144,7 @@ def require_moving_together(armature: Object, objects: Sequence[Object]) -> None
 
 
 def drop_keys(obj: Object, names: Collection[str]) -> None:
-    """With the basis, if nothing else is left. Another user of the mesh keeps them."""
+    """Delete the keys, and the basis if nothing else is left. Another user of the mesh keeps them."""
     if names:
         unshare(obj)
     for _ in range(len(names)):

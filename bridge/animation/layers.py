@@ -26,7 +26,7 @@ BASE_POSE = "facewright_base_pose"
 
 
 def read_base_pose(bones: Sequence[PoseBone]) -> Floats:
-    """The rest pose, unless another was made the base."""
+    """The stored base pose, or the rest pose if there is none."""
     stored = read_bones(owner_of(bones), BASE_POSE) if bones else {}
     return np.array([stored.get(bone.name, REST) for bone in bones], float).reshape(-1, 10)
 
@@ -40,7 +40,7 @@ def layered_bones(armature: Object, kind: str = SOLVED) -> set[str]:
 def start_layer(armature: Object, name: str, solved: Collection[str], turns: bool = False) -> Action:
     """Play a copy of the armature's action, with these `solved` bones as they were before Facewright keyed them.
 
-    With `turns`, so are the bones that a take turned.
+    With `turns`, the bones that a take rotated are restored too.
     """
     covered, gone = action_of(armature), set(solved) & layered_bones(armature)
     still_solved, turned = layered_bones(armature) - gone, layered_bones(armature, TURNED)
@@ -60,7 +60,7 @@ def start_layer(armature: Object, name: str, solved: Collection[str], turns: boo
 
 
 def motion_beneath(bones: Sequence[PoseBone], frames: Floats) -> tuple[Floats, Floats, list[int]]:
-    """Frames that also hold these bones' own keyframes, their poses there, and which of them are animated at all."""
+    """`frames` with these bones' own keyframes added, their poses at each, and the rows of the animated bones."""
     armature = owner_of(bones)
     wanted = _paths(bones)
     curves = [curve for curve in animating_curves(armature) if curve.data_path in wanted]

@@ -44,12 +44,12 @@ def require_animatable(obj: Object, owner: ID) -> None:
 
 
 def expressions_of(meshes: Sequence[Object]) -> dict[Object, list[ShapeKey]]:
-    """A character's sliders that act. Beside known expressions, its other keys shape the body, and are left be."""
+    """A character's expression sliders. If it has known expressions, its other keys count as body shapes."""
     spellings, sliders, known = Spellings(meshes), {}, {}
     for obj in meshes:
         record = read_record(mesh_of(obj))
-        fixes = {name for name, entry in record.items() if entry.step == BONES_STEP}
-        sliders[obj] = [key for key in sliders_of(keys_of(obj)) if not driving_keys(key.name) or key.name in fixes]
+        baked = {name for name, entry in record.items() if entry.step == BONES_STEP}
+        sliders[obj] = [key for key in sliders_of(keys_of(obj)) if not driving_keys(key.name) or key.name in baked]
         known[obj] = [
             key
             for key in sliders[obj]
@@ -69,11 +69,11 @@ def channels_of(obj: Object, channels: Collection[str], spellings: Spellings) ->
 
 
 def slider_curves(keys: Key, tracks: Tracks) -> list[Curve]:
-    """From frames and values by key name, held within each slider's range."""
-    blocks = [(keys.key_blocks[name], *track) for name, track in tracks.items()]
+    """A curve for each track, clamped to its slider's range."""
+    blocks = {keys.key_blocks[name]: track for name, track in tracks.items()}
     return [
         Curve(key.path_from_id("value"), frames, np.clip(values, key.slider_min, key.slider_max))
-        for key, frames, values in blocks
+        for key, (frames, values) in blocks.items()
     ]
 
 
@@ -87,30 +87,30 @@ def play(
 ) -> dict[str, Any]:
     """Make this the character's performance, with a scene long enough for it. Returns its part of the report.
 
-    `turns` are quaternions at `frames`, by armature and bone. Whatever acted on the face before stops, on keys or on
-    bones, and the body goes on as it was.
+    `turns` are quaternions at `frames`, by armature and bone. The face's earlier animation stops, on keys or on
+    bones, and the body's continues.
     """
     acting = expressions_of(meshes)
     armatures = _armatures_to_change(acting, turns)
     owners = {
-        keys: obj for keys, obj in distinct_keys(list(meshes)).items() if keys in tracks or _is_acting(obj, acting[obj])
+        keys: obj for keys, obj in distinct_keys(list(meshes)).items() if keys in tracks or _animates(obj, acting[obj])
     }
     for obj, owner in (*((obj, keys) for keys, obj in owners.items()), *((each, each) for each in armatures)):
         require_animatable(obj, owner)
     displaced = sorted({action.name for owner in (*owners, *armatures) if (action := action_of(owner))})
     several = len(owners) + len(armatures) > 1
-    everything = {key: np.asarray(track) for own in tracks.values() for key, track in own.items()}
+    all_tracks = {key: np.asarray(track) for own in tracks.values() for key, track in own.items()}
     made: list[Action | None] = []
     for keys, obj in owners.items():
         own_name = f"{name} {keys.user.name}" if several else name
-        made.append(_play_keys(keys, own_name, acting[obj], tracks.get(keys, {}), everything))
+        made.append(_play_keys(keys, own_name, acting[obj], tracks.get(keys, {}), all_tracks))
     for armature, stopped in armatures.items():
         own_name = f"{name} {armature.name}" if several else name
         made.append(play_turns(armature, own_name, stopped, frames, turns.get(armature, {})))
     actions = list(filter(None, made))
     for action in actions[1:]:
         action[CLIP] = actions[0]
-    last = max(float(own[-1]) for own in [*(own for own, _ in everything.values()), *([frames] if turns else [])])
+    last = max(float(own[-1]) for own in [*(own for own, _ in all_tracks.values()), *([frames] if turns else [])])
     scene.frame_end = max(scene.frame_end, math.ceil(round(last, 3)))
     warnings = unpin(meshes) + ([f"Kept the actions that played before: {', '.join(displaced)}"] if displaced else [])
     scene.frame_set(scene.frame_current, subframe=scene.frame_subframe)
@@ -118,7 +118,7 @@ def play(
 
 
 def _armatures_to_change(acting: Mapping[Object, list[ShapeKey]], turns: Iterable[Object]) -> dict[Object, set[str]]:
-    """Those that the take turns or that play an earlier performance, each with the solved bones that must stop."""
+    """The armatures that the take rotates or that play an earlier performance, with the solved bones to stop."""
     armatures: dict[Object, set[str]] = {}
     for armature in dict.fromkeys([*turns, *filter(None, map(armature_of, acting))]):
         if armature in turns or action_of(armature):
@@ -128,13 +128,13 @@ def _armatures_to_change(acting: Mapping[Object, list[ShapeKey]], turns: Iterabl
     return armatures
 
 
-def _is_acting(obj: Object, expressions: list[ShapeKey]) -> bool:
+def _animates(obj: Object, expressions: list[ShapeKey]) -> bool:
     paths = {key.path_from_id("value") for key in expressions}
     return any(curve.data_path in paths for curve in playing_curves(keys_of(obj)))
 
 
 def _play_keys(
-    keys: Key, name: str, expressions: list[ShapeKey], tracks: Tracks, everything: Mapping[str, Floats]
+    keys: Key, name: str, expressions: list[ShapeKey], tracks: Tracks, all_tracks: Mapping[str, Floats]
 ) -> Action | None:
     derived = [key for key in sliders_of(keys) if driving_keys(key.name) and names_an_expression(key.name)]
     # Sliders that only the displaced action moved would freeze wherever it left them.
@@ -146,7 +146,7 @@ def _play_keys(
     names = [key.name for key in derived]
     tracks = {
         **tracks,
-        **{key: derived_track(key, everything, names) for key in names if everything.keys() >= {*driving_keys(key)}},
+        **{key: derived_track(key, all_tracks, names) for key in names if all_tracks.keys() >= {*driving_keys(key)}},
     }
     wake(keys)
     if not tracks and not playing - acting.keys():

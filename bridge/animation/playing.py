@@ -28,7 +28,7 @@ def playing_strips(owner: ID) -> list[Any]:
 
 
 def animating_curves(owner: ID) -> list[FCurve]:
-    """Those of its action and of its strips."""
+    """The curves of the owner's action and of its NLA strips."""
     in_strips = (slot_curves(strip.action, slot_of(strip)) for strip in playing_strips(owner))
     return [*playing_curves(owner), *(curve for curves in in_strips for curve in curves)]
 

@@ -1,4 +1,4 @@
-"""Play the scene's animation aside, without the cost of deforming its meshes and without moving its frame."""
+"""Sample animation in a temporary scene, without deforming meshes and without changing the current frame."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,14 +19,15 @@ from ..visibility import change
 def evaluated_at(objects: Sequence[Object], frames: Iterable[float]) -> Iterator[Any]:
     """A dependency graph at each frame, in which these objects' transforms, poses and key values are evaluated.
 
-    It belongs to a scene of its own, whose one other object reads the meshes' transforms and values through a driver.
+    Meshes stay out of the temporary scene: an empty's driver reads their transforms and key values, so that only
+    those are evaluated.
     """
     with ExitStack() as undo:
-        scene, listener = bpy.data.scenes.new("Facewright"), bpy.data.objects.new("Facewright", None)
-        undo.callback(bpy.data.batch_remove, [scene, listener])
+        scene, empty = bpy.data.scenes.new("Facewright"), bpy.data.objects.new("Facewright", None)
+        undo.callback(bpy.data.batch_remove, [scene, empty])
         scene.render.fps, scene.render.fps_base = bpy.context.scene.render.fps, bpy.context.scene.render.fps_base
-        scene.collection.objects.link(listener)
-        driver = listener.driver_add("location", 0).driver
+        scene.collection.objects.link(empty)
+        driver = empty.driver_add("location", 0).driver
         driver.type = "SUM"
         for obj in objects:
             change(undo, obj, "hide_viewport", False)

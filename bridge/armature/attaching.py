@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ...solver.arrays import Ints, transformed
 from ...solver.errors import FacewrightError
-from ...solver.skinning import reweighting as sharing
+from ...solver.skinning import reweighting
 from ...solver.skinning.grafting import Attachment, Graft, Host, followers_of, graft
 from ...solver.skinning.skeleton import Skeleton
 from ...solver.skinning.skin import normalised
@@ -30,7 +30,7 @@ from .armatures import (
 from .skin_weights import bind, copy_groups, read_weights
 
 KEPT_PREFIX = "before:"
-_WORTH_A_WARNING = 0.05
+_WARNING_THRESHOLD = 0.05
 _NO_VERTICES = np.zeros(0, int)
 
 
@@ -59,7 +59,8 @@ def attach_skeleton(
     for obj in objects:
         require_local(obj)
     names = new_bones.unused_names(skeleton.names, _group_names(objects))
-    weights = sharing.limited(skeleton.weights, how.influences, sharing.led_by(skeleton.parents, key_bones.values()))
+    groups = reweighting.led_by(skeleton.parents, key_bones.values())
+    weights = reweighting.limited(skeleton.weights, how.influences, groups)
     armature = new_bones.add_armature(objects)
     new_bones.add_bones(armature, skeleton, names)
     warnings = [note for obj, own in _by_object(objects, weights) for note in bind(obj, armature, names, own)]
@@ -102,7 +103,7 @@ def _extend(
 
     warnings = [f'"{armature.name}" shared its bones, and now has a copy of its own'] if unshare(armature) else []
     heads, tails = skeleton.heads.copy(), skeleton.tails.copy()
-    for name, leader in followers.items():  # two bones that do one job must turn about one point
+    for name, leader in followers.items():  # a follower and its leader must share a pivot
         heads[leader] = transformed(world_matrix(armature), np.array(armature.data.bones[name].head_local))
         tails[leader] += heads[leader] - skeleton.heads[leader]
     new_bones.add_bones(armature, replace(skeleton, heads=heads, tails=tails), names)
@@ -130,7 +131,7 @@ def _extend(
 def _read_host(
     armature: Object, objects: Sequence[Object], skeleton: Skeleton, how: Attachment, face: Ints
 ) -> tuple[list[str], Host, list[str]]:
-    """The names of the host's bones, the host, and those among them that are gone but for their weights.
+    """The names of the host's bones, the host, and the deleted bones whose vertex groups remain.
 
     Objects that the armature does not move yet count as part of the head.
     """
@@ -138,13 +139,13 @@ def _read_host(
     names = [bone.name for bone in bones]
     require_bones(armature, [how.head_bone] if how.head_bone else [])
     weights = read_weights(objects, armature, names)
-    lost, left_behind = _lost_bones(objects, [] if how.solved else skeleton.names[1:], names, weights)
+    lost, left_behind = _deleted_bones(objects, [] if how.solved else skeleton.names[1:], names, weights)
     carried = normalised(weights[face][weights[face].getnnz(1) > 0] if lost else weights[face])
-    head = names.index(how.head_bone) if how.head_bone else sharing.head_bone(np.array(order, int), carried)
+    head = names.index(how.head_bone) if how.head_bone else reweighting.head_bone(np.array(order, int), carried)
     if head is None:
         raise FacewrightError(f'No one bone of "{armature.name}" carries the face: name its head bone')
     loose = np.concatenate([np.full(len(obj.data.vertices), 1.0 * (armature_of(obj) is None)) for obj in objects])
-    weights = weights + sharing.merged(sparse.csr_matrix(loose[:, None]), np.array([head]), len(bones))
+    weights = weights + reweighting.merged(sparse.csr_matrix(loose[:, None]), np.array([head]), len(bones))
     roles = {} if how.solved else {bone.bone.get(ROLE): row for row, bone in enumerate(bones)}
     roles |= {name: len(names) + row for row, name in enumerate(lost)}
     present = np.array([head, *(roles.get(name, -1) for name in skeleton.names[1:])])
@@ -153,16 +154,16 @@ def _read_host(
     return [*names, *lost], Host(parents, weights, present, ours), lost
 
 
-def _lost_bones(
+def _deleted_bones(
     objects: Sequence[Object], wanted: Sequence[str], bones: Sequence[str], weights: sparse.csr_matrix
 ) -> tuple[list[str], sparse.csr_matrix]:
-    """Groups without a bone that hold just what the bones' weights lack, as deleting face bones leaves them."""
+    """Groups without a bone that bring the weights' sum to 1, as those of deleted face bones do."""
     boneless = _group_names(objects) - set(bones)
     names = [name for name in wanted if name in boneless]
     groups = sparse.vstack([read_groups(obj, names) for obj in objects], "csr")
     rows = np.flatnonzero(groups.getnnz(1))
-    whole = np.abs(sharing.totals(weights[rows]) + sharing.totals(groups[rows]) - 1)
-    is_lost = len(rows) and whole.mean() < 0.2 * sharing.totals(groups[rows]).mean()
+    whole = np.abs(reweighting.totals(weights[rows]) + reweighting.totals(groups[rows]) - 1)
+    is_lost = len(rows) and whole.mean() < 0.2 * reweighting.totals(groups[rows]).mean()
     return (names, groups) if is_lost else ([], groups[:, :0])
 
 
@@ -171,7 +172,7 @@ def _notes(plan: Graft | None, leaders: Mapping[str, str]) -> list[str]:
         return [f'The new bones took over from {len(plan.taken)} others, whose weights stay as "{KEPT_PREFIX}" groups']
     notes = [f"The character's own face bones keep their weights, {plan.held:.0%} of the face"] if plan else []
     notes += [f'"{follower}" follows "{leader}"' for follower, leader in leaders.items()]
-    return ["; ".join(notes)] if leaders or (plan and plan.held > _WORTH_A_WARNING) else []
+    return ["; ".join(notes)] if leaders or (plan and plan.held > _WARNING_THRESHOLD) else []
 
 
 def _group_names(objects: Sequence[Object]) -> set[str]:

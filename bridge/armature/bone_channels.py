@@ -86,7 +86,7 @@ def _property_values(bone: PoseBone, poses: Floats) -> dict[str, Floats]:
         )
         held = np.argmax(np.abs(own * locked))
         turns = channels.continuous_signs(unit(turns))
-        # Blender normalises quaternions, so their length can be spent on keeping a locked number as it is.
+        # Blender normalises quaternions, so they can be scaled to keep a locked component at its value.
         if locked[held] and own[held] and np.abs(turns[:, held]).min() > 1e-3:
             turns = turns * own[held] / turns[:, [held]]
     elif mode == "AXIS_ANGLE":

@@ -45,21 +45,22 @@ def add_armature(objects: Sequence[Object]) -> Object:
     armature.data.display_type, armature.show_in_front = "STICK", True
     next((own for own in main.users_collection if not own.library), bpy.context.scene.collection).objects.link(armature)
     armature.location = main.matrix_world.translation
-    if travels := _travels(main):
+    if animated := _is_animated(main):
         # As its parent, the armature would be left behind.
-        ride = armature.constraints.new("CHILD_OF")
-        ride.target, ride.set_inverse_pending, ride.inverse_matrix = main, False, main.matrix_world.inverted_safe()
+        constraint = armature.constraints.new("CHILD_OF")
+        constraint.target, constraint.set_inverse_pending = main, False
+        constraint.inverse_matrix = main.matrix_world.inverted_safe()
     elif above:
         armature.parent, armature.matrix_parent_inverse = above, above.matrix_world.inverted_safe()
     bpy.context.view_layer.update()
-    if travels:
+    if animated:
         return armature
     for obj in [obj for obj in objects if obj.parent == above and obj.parent_type == "OBJECT" and not obj.library]:
         reparent(obj, armature)
     return armature
 
 
-def _travels(obj: Object) -> bool:
+def _is_animated(obj: Object) -> bool:
     curves = [*animating_curves(obj), *drivers_of(obj)]
     moved = (curve.data_path.removeprefix("delta_").startswith(("location", "rotation", "scale")) for curve in curves)
     return any(moved) or any(constraint.enabled for constraint in obj.constraints)

@@ -35,7 +35,7 @@ def write_base_pose(bones: Sequence[PoseBone], pose: Floats) -> None:
 
 
 def animated_bones(bones: Sequence[PoseBone], action: Action) -> Bools:
-    """Of an action of solved poses, only the solved bones, and not those whose animation was copied in."""
+    """The bones that the action keys. For solved poses, bones whose curves were only copied in do not count."""
     if solved := read_bones(action, SOLVED):
         return np.array([bone.name in solved for bone in bones], bool)
     paths = {curve.data_path for curve in all_curves(action)}
@@ -65,7 +65,7 @@ def marked_poses(armature: Object) -> dict[str, tuple[Action, int]]:
 def write_poses(
     name: str, bones: Sequence[PoseBone], poses: Floats, keyed: Bools, markers: Mapping[str, int], alone: bool = False
 ) -> Action:
-    """Play poses (frames, bones, 10) from the scene's first frame, as `markers` count. `keyed` is (bones, 3, 3).
+    """Key poses (frames, bones, 10) on the axes `keyed` (bones, 3, 3). Frames and `markers` count from the start.
 
     Unless it is to stand `alone`, the action also gets what the playing one does to other bones and to the object.
     """
@@ -82,12 +82,12 @@ def write_take(name: str, bones: Sequence[PoseBone], poses: Floats, keyed: Bools
     """Play poses on top of what the artist, or a take's turns, do to the same bones."""
     armature, rows = owner_of(bones), np.flatnonzero(keyed.any((1, 2)))
     action, solved = start_layer(armature, name, layered_bones(armature)), [bones[row] for row in rows]
-    moments, beneath, animated = motion_beneath(solved, frames)
-    poses, keyed = poses_at(poses[:, rows], frames, moments), keyed[rows].copy()
+    all_frames, below, animated = motion_beneath(solved, frames)
+    poses, keyed = poses_at(poses[:, rows], frames, all_frames), keyed[rows].copy()
     if animated:
         base, keyed[animated] = read_base_pose(solved)[animated], True
-        poses[:, animated] = stacked_poses(beneath[:, animated], base, poses[:, animated])
-    _key(action, solved, poses, moments, keyed)
+        poses[:, animated] = stacked_poses(below[:, animated], base, poses[:, animated])
+    _key(action, solved, poses, all_frames, keyed)
     return action
 
 

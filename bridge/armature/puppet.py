@@ -54,7 +54,7 @@ def _evaluated(obj: Object) -> Object:
 
 
 class Puppet:
-    """Made by `puppet`, and of use only inside it."""
+    """Sets poses and reads the deformed meshes. Only valid inside the `puppet` context that made it."""
 
     def __init__(self, armature: Object, meshes: Sequence[Object], order: Sequence[str]) -> None:
         self.armature, self.meshes = armature, meshes
@@ -79,23 +79,23 @@ class Puppet:
         """The present pose with its free channels taken from another."""
         mixed = np.where(np.c_[free[:, 0], free[:, 1].any(1), free[:, 1], free[:, 2]], pose, self.pose)
         # One axis cannot be swapped out of a rotation whose locked axes are turned.
-        tangled = (~free[:, 1] & (self.pose[:, 4:7] != 0)).any(1)
-        mixed[tangled, ROTATION] = self.pose[tangled, ROTATION]
+        coupled = (~free[:, 1] & (self.pose[:, 4:7] != 0)).any(1)
+        mixed[coupled, ROTATION] = self.pose[coupled, ROTATION]
         return mixed
 
     def skin(self, pose: Floats, free: Bools) -> Skin:
-        """The meshes and bones as arrays, standing in this pose."""
+        """The meshes and bones as arrays, in this pose."""
         with at_rest([self.armature]):
             vertices = evaluated_vertices(self.meshes)
-        rig = self._rig(pose, free)
+        rig = self._armature_state(pose, free)
         return Skin(rig, vertices, normalised(read_weights(self.meshes, self.armature, rig.names)))
 
-    def _rig(self, pose: Floats, free: Bools) -> ArmatureState:
+    def _armature_state(self, pose: Floats, free: Bools) -> ArmatureState:
         self.take(pose)
         shown, world = _evaluated(self.armature).pose.bones, world_matrix(self.armature)
         rest = np.array([bone.bone.matrix_local for bone in self.bones], float)
-        standing = world @ np.array([shown[bone.name].matrix for bone in self.bones], float)
-        sizes = np.linalg.svd(standing[:, :3, :3], compute_uv=False)
+        posed = world @ np.array([shown[bone.name].matrix for bone in self.bones], float)
+        sizes = np.linalg.svd(posed[:, :3, :3], compute_uv=False)
         flat = (sizes[:, 2] <= 1e-6 * sizes[:, 0]) | ~pose[:, SCALE].all(1)
         if flat.any():
             name = self.bones[flat.argmax()].name
@@ -113,7 +113,7 @@ class Puppet:
                 eulers[row] = bone.rotation_mode, np.array(bone.rotation_euler)
         names = tuple(bone.name for bone in self.bones)
         return ArmatureState(
-            names, np.array(ordered_bones(self.armature)[1]), world @ rest, standing, pose, free, axes, eulers
+            names, np.array(ordered_bones(self.armature)[1]), world @ rest, posed, pose, free, axes, eulers
         )
 
 
@@ -128,7 +128,7 @@ def puppet(
         for bone in armature.pose.bones:
             for name in channel_properties(bone):
                 undo.callback(setattr, bone, name, getattr(bone, name)[:])
-        # Animation that comes back on poses the bones once more, and must do so before their own values return.
+        # Restoring the animation poses the bones again, which must happen before their own values are restored.
         undo.callback(bpy.context.view_layer.update)
         play_only(undo, armature)
         change(undo, armature.data, "pose_position", "POSE")

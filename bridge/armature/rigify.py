@@ -16,7 +16,7 @@ DEFORM = "DEF-"
 
 @contextmanager
 def metarig_of(armature: Object) -> Iterator[Object | None]:
-    """Rigify's settings can only be reached while it is enabled, so inside it is."""
+    """The armature's metarig, if any. Rigify is enabled inside, since its settings cannot be reached otherwise."""
     with ExitStack() as undo:
         if armature.data.get("rig_id") and not hasattr(armature.data, "rigify_target_rig"):
             addon_utils.enable("rigify", default_set=True)
@@ -26,7 +26,7 @@ def metarig_of(armature: Object) -> Iterator[Object | None]:
 
 
 def control_names(wanted: Sequence[str], taken: Collection[str]) -> list[str]:
-    """Free names, also after the deforming prefix. Rigify's own face has a `jaw`, and numbers its chains."""
+    """Names that are unused with and without the DEF- prefix. Rigify's own face has a `jaw`, and numbers its chains."""
     used = {*taken, *(name.removeprefix(DEFORM) for name in taken)}
     return unused_names([f"face_{name}" if name in used else name for name in wanted], used)
 
@@ -52,7 +52,7 @@ def add_controls(armature: Object, controls: Mapping[str, str]) -> None:
 
 
 def copy_to_metarig(armature: Object, metarig: Object, names: Sequence[str]) -> None:
-    """As raw copies, which Rigify passes on under their own names."""
+    """Add the bones as `raw_copy` rigs, which Rigify generates under the same names."""
     with editing(metarig):
         bones = metarig.data.edit_bones
         for name in names:

@@ -8,7 +8,7 @@ from bpy.types import Object
 
 from ...solver.anatomy.analysis import Anatomy
 from ...solver.arrays import Floats, transformed, unit
-from ...solver.skinning import reweighting as sharing
+from ...solver.skinning import reweighting
 from ...solver.skinning.armature import lineage
 from ...solver.skinning.channels import pose_matrices
 from ...solver.skinning.placing import upper_face
@@ -30,7 +30,7 @@ def read_skeleton(objects: Sequence[Object], anatomy: Anatomy) -> Skeleton | Non
     bones, order = ordered_bones(armature)
     parents, names = np.array(order), [bone.name for bone in bones]
     weights = normalised(read_weights(objects, armature, names))[anatomy.head_vertices()]
-    head, below = sharing.head_bone(parents, weights[upper_face(anatomy.face)]), lineage(parents)
+    head, below = reweighting.head_bone(parents, weights[upper_face(anatomy.face)]), lineage(parents)
     kept = below[weights.getnnz(0) > 0].any(0)
     if head is not None:
         kept &= below[:, head] & (np.arange(len(bones)) != head)
@@ -48,7 +48,7 @@ def read_skeleton(objects: Sequence[Object], anatomy: Anatomy) -> Skeleton | Non
         rest[:, :3, 3],
         transformed(to_face, np.array([bone.bone.tail_local for bone in (first, *chosen)])),
         unit(rest[:, :3, 2]),
-        sharing.merged(weights, places[:-1], len(rest)),
+        reweighting.merged(weights, places[:-1], len(rest)),
     )
     change = np.linalg.inv(skeleton.rest_matrices()) @ rest
 

@@ -12,7 +12,7 @@ REMARKS = "facewright_gltf"
 
 
 def call_file_operator(verb: str, shown: Path, actual: Path, operator: tuple[str, str, dict[str, Any]]) -> None:
-    """Errors say that the file `shown` cannot be read or written, as `verb` has it."""
+    """Run the operator on `actual`. Errors name `shown`, and `verb` is "read" or "write" in them."""
     group, name, options = operator
     try:
         status = getattr(getattr(bpy.ops, group), name)(filepath=str(actual.resolve()), **options)

@@ -72,18 +72,18 @@ def write_export(path: Path, scratch: Path, selected_only: bool = False) -> None
             if timeline and playing:
                 yield _clip(name, timeline, playing, stage.rest, parts, objects)
             for other, own in stored.items():
-                if (other != name or not timeline) and (moments := clips.timeline(other, own)):
-                    with ExitStack() as trying:
+                if (other != name or not timeline) and (own_timeline := clips.timeline(other, own)):
+                    with ExitStack() as restore:
                         for part in own:
-                            clips.play_only(trying, part.owner, part.action, part.slot)
-                        samples = sample(objects, moments.frames)
-                    yield _clip(other, moments, samples, idle, own, objects)
+                            clips.play_only(restore, part.owner, part.action, part.slot)
+                        samples = sample(objects, own_timeline.frames)
+                    yield _clip(other, own_timeline, samples, idle, own, objects)
 
         (_write_glb if path.suffix.lower() == ".glb" else _write_fbx)(path, scratch, exported, stage, sampled())
 
 
 def _exported_objects(selected_only: bool) -> list[Object]:
-    """With the armatures that move them, and the empties that they hang from, hidden or not."""
+    """The shown or selected objects, with their armatures and parent empties, hidden or not."""
     chosen = list(bpy.context.selected_objects) if selected_only else shown_objects()
     if not chosen:
         raise FacewrightError(f"There is nothing to export: no object is {'selected' if selected_only else 'shown'}")
@@ -104,13 +104,13 @@ def _instanced(objects: Iterable[Object]) -> Iterator[Object]:
 
 
 def _prepare(undo: ExitStack, exported: Sequence[Object], objects: Sequence[Object]) -> None:
-    """Make Blender evaluate the objects, and see to it that every value that is set from here on comes back."""
+    """Make Blender evaluate the objects, and make `undo` restore their transforms, poses and key values."""
     scene = bpy.context.scene
     undo.callback(bpy.context.view_layer.update)
     for obj in objects:
         values = [(key, "value") for key in keys_of(obj).key_blocks] if keys_of(obj) else []
         values += [(each, name) for each in (obj, *getattr(obj.pose, "bones", ())) for name in channel_properties(each)]
-        undo.callback(_put_back, [(owner, name, np.array(getattr(owner, name)).tolist()) for owner, name in values])
+        undo.callback(_restore, [(owner, name, np.array(getattr(owner, name)).tolist()) for owner, name in values])
     undo.callback(scene.frame_set, scene.frame_current, subframe=scene.frame_subframe)
     for obj in dict.fromkeys(each for own in exported for each in (own, *_ancestors(own))):
         reveal(undo, obj)
@@ -118,7 +118,7 @@ def _prepare(undo: ExitStack, exported: Sequence[Object], objects: Sequence[Obje
         change(undo, obj.data, "pose_position", "POSE")
 
 
-def _put_back(values: list[tuple[Any, str, Any]]) -> None:
+def _restore(values: list[tuple[Any, str, Any]]) -> None:
     for owner, name, value in values:
         if np.array(getattr(owner, name)).tolist() != value:
             setattr(owner, name, value)
@@ -161,7 +161,7 @@ def _stage(objects: Sequence[Object], idle: Samples) -> Stage:
         placed[obj.name] = StageObject(obj.type, ancestors, obj.type == "MESH" and bool(skinning_armature(obj)), offset)
         followers = [bone for bone in getattr(obj.pose, "bones", ()) if moving_parent(bone) != bone.parent]
         leaders |= {Joint(obj.name, bone.name): Joint(obj.name, moving_parent(bone).name) for bone in followers}
-    # A control that drives an expression may stand anywhere when its animation starts.
+    # A control may still drive an expression away from 0, so expressions are zeroed here too.
     weights = {
         obj: {name: value * (not names_an_expression(name)) for name, value in own.items()}
         for obj, own in idle.weights.items()
@@ -208,7 +208,7 @@ def _write_glb(path: Path, scratch: Path, objects: Sequence[Object], stage: Stag
 
 
 def _write_fbx(path: Path, scratch: Path, objects: Sequence[Object], stage: Stage, made: Iterator[Clip]) -> None:
-    """The file's unit is the scene's, or the centimetre for a character that stands at scale 0.01 to be in metres."""
+    """The file's unit is the scene's, or the centimetre if the character's root has scale 0.01."""
     from .fbx_files import read_fbx, write_fbx  # these need Blender's FBX add-on
     from .fbx_scenes import finish_fbx
 

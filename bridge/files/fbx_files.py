@@ -35,7 +35,7 @@ def children_named(parent: Element, name: bytes) -> list[Element]:
 
 
 def child_named(parent: Element, name: bytes) -> Element:
-    """It is made if there is none."""
+    """The first child of this name, which is added if there is none."""
     if not children_named(parent, name):
         parent.elems.append(element(name))
     return children_named(parent, name)[0]

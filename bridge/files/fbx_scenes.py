@@ -33,7 +33,7 @@ _LINEAR, _TANGENTS = 1 << 2 | 1 << 8 | 1 << 13 | 1 << 14, (0, 0, 9.4199633469246
 def finish_fbx(
     root: Element, stage: Stage, clips: Iterable[Clip], scale: float, is_private: Callable[[str], bool]
 ) -> None:
-    """`scale` is the file's units in one of the scene's. Custom properties that are private are taken out."""
+    """`scale` is file units per scene unit. Private custom properties are removed."""
     scene = _Scene(root, stage, scale)
     for obj in scene.objects.elems:
         for properties in children_named(obj, b"Properties70"):
@@ -46,13 +46,13 @@ def finish_fbx(
             child_named(channel, b"DeformPercent").props[0] = percent
             _set_property(geometry, name.encode(), b"Number", [percent], b"A")
     takes = list(clips)
-    for clip in [_complete(take, takes[1:]) for take in takes[:1]] + takes[1:]:
+    for clip in [_with_all_channels(take, takes[1:]) for take in takes[:1]] + takes[1:]:
         scene.add_take(clip)
     scene.count_definitions()
 
 
-def _complete(first: Clip, others: list[Clip]) -> Clip:
-    """Blender's importer plays on each mesh and object the first take that moves it, so this one holds them all."""
+def _with_all_channels(first: Clip, others: list[Clip]) -> Clip:
+    """Key every animated channel in the first take: Blender's importer plays each object's first take."""
     weights = {(Joint(obj), name) for clip in others for obj in clip.samples.weights for name, _ in clip.weights(obj)}
     return replace(first, keyed=first.keyed.union(weights, *(clip.keyed for clip in others)))
 
@@ -103,7 +103,7 @@ class _Scene:
             child_named(definitions, b"Count").props[0] += number
 
     def _read_nodes(self, outer: Floats) -> list[tuple[Element, Node]]:
-        """Each bone that follows another is hung from it."""
+        """A bone that follows another by a constraint becomes its child."""
         stage, models = self._stage, children_named(self.objects, b"Model")
         places = {model.props[0]: index for index, model in enumerate(models)} | {0: -1}
         links = {places[link.props[1]]: link for link in self._links.elems if {*link.props[1:3]} <= places.keys()}
@@ -134,7 +134,7 @@ class _Scene:
             for name, values, _ in node.curves(clip):
                 resting = self._resting(node, name)
                 _set_transform(model, name, resting, b"A+")
-                columns = _in_file_terms(name, values, np.radians(resting)).T
+                columns = _fbx_values(name, values, np.radians(resting)).T
                 yield model, *_TRANSFORMS[name], dict(zip((b"d|X", b"d|Y", b"d|Z"), columns, strict=True))
             lens = clip.samples.lenses.get(node.joint.obj)
             if lens is not None and (lens != clip.idle.lenses[node.joint.obj]).any():
@@ -148,7 +148,7 @@ class _Scene:
     def _resting(self, node: Node, name: str) -> Floats:
         if (node.joint, name) not in self._rests:
             pose = node.poses(self._stage.rest)[:, PROPERTIES[name]]
-            self._rests[node.joint, name] = _in_file_terms(name, pose, np.zeros(3))[0]
+            self._rests[node.joint, name] = _fbx_values(name, pose, np.zeros(3))[0]
         return self._rests[node.joint, name]
 
     def _parts(self, owner: Element, kind: bytes, name: bytes = b"Deformer") -> list[Element]:
@@ -165,7 +165,7 @@ class _Scene:
         )
 
 
-def _in_file_terms(name: str, values: Floats, near: Floats) -> Floats:
+def _fbx_values(name: str, values: Floats, near: Floats) -> Floats:
     return np.degrees(continuous_eulers(values, "XYZ", near)) if name == "rotation" else values
 
 
@@ -180,7 +180,7 @@ def _set_property(owner: Element, name: bytes, kind: bytes, values: Floats | lis
 
 
 def _keys(ticks: Ints, values: Floats) -> list[Element]:
-    """Without the keys in the middle of a hold."""
+    """A curve's elements. Keys in the middle of a constant run are dropped."""
     values = values.astype(np.float32)
     changes = np.r_[True, values[1:] != values[:-1], True]
     kept = changes[:-1] | changes[1:]

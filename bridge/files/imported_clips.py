@@ -1,4 +1,4 @@
-"""Mend what Blender's importers do to a file's clips, so that they come out as they went in."""
+"""Undo what Blender's importers change in a file's clips, so that an export reproduces them."""
 
 import math
 from collections.abc import Sequence
@@ -16,14 +16,14 @@ from ..character import keys_of
 
 
 def name_gltf_clips(names: Sequence[str]) -> None:
-    """Blender cuts long names."""
+    """Record each clip's full name on the actions whose names Blender truncated."""
     for action in (action for action in bpy.data.actions if action.name not in names):
         if len(longer := [name for name in names if name.startswith(action.name)]) == 1:
             action[CLIP] = longer[0]
 
 
 def pointer_curves(path: Path, gltf: dict[str, Any]) -> list[dict[str, Any]]:
-    """Blender's exporter writes those only in modes that lose the clips."""
+    """The file's KHR_animation_pointer curves, which Blender's exporter writes only in modes that lose clips."""
     from io_scene_gltf2.io.imp.gltf2_io_binary import BinaryData  # Blender's glTF add-on
     from io_scene_gltf2.io.imp.gltf2_io_gltf import glTFImporter
 
@@ -75,11 +75,11 @@ def free_moving_bones() -> None:
     curves = (curve for action in bpy.data.actions for curve in all_curves(action))
     locations = [read_curve(curve) for curve in curves if curve.data_path.endswith("].location")]
     for armature in (obj for obj in bpy.context.scene.objects if obj.pose):
-        reach = {bone.path_from_id("location"): bone for bone in armature.pose.bones if bone.bone.use_connect}
+        bones = {bone.path_from_id("location"): bone for bone in armature.pose.bones if bone.bone.use_connect}
         moving = {
-            reach[curve.data_path].name
+            bones[curve.data_path].name
             for curve in locations
-            if curve.data_path in reach and np.abs(curve.values).max(initial=0) > 1e-3 * reach[curve.data_path].length
+            if curve.data_path in bones and np.abs(curve.values).max(initial=0) > 1e-3 * bones[curve.data_path].length
         }
         if moving:
             with editing(armature):

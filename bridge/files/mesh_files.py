@@ -13,8 +13,10 @@ from ..mesh.meshes import read_head
 from .scene_files import INPUT_SUFFIXES, import_objects
 
 MESH_SUFFIXES = tuple(suffix for suffix in INPUT_SUFFIXES if suffix != ".blend")
-_IMPORTED = ("objects", "meshes", "materials", "images", "textures", "node_groups", "armatures", "actions")
-_IMPORTED_TOO = ("collections", "cameras", "lights", "curves")
+_IMPORTED = (
+    *("objects", "meshes", "materials", "images", "textures", "node_groups", "armatures", "actions", "collections"),
+    *("cameras", "lights", "curves"),
+)
 
 
 @contextmanager
@@ -45,4 +47,4 @@ def read_mesh_file(path: Path) -> Head:
 
 
 def _imported_data() -> set[ID]:
-    return {block for kind in (*_IMPORTED, *_IMPORTED_TOO) for block in getattr(bpy.data, kind)}
+    return {block for kind in _IMPORTED for block in getattr(bpy.data, kind)}

@@ -1,4 +1,4 @@
-"""Lettering from Blender's own font, and PNG files from its encoder."""
+"""Text as meshes in Blender's font, and PNG files through its encoder."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -20,17 +20,17 @@ def letterings(texts: Iterable[str]) -> dict[str, TriangleMesh]:
     curve = bpy.data.curves.new("lettering", "FONT")
     obj = bpy.data.objects.new("lettering", curve)
     curve.resolution_u, curve.offset = 3, 0.004
-    sheets = {}
+    meshes = {}
     try:
         for text in texts:
             curve.body = text
             mesh = obj.to_mesh()
-            sheets[text] = TriangleMesh(coordinates(mesh.vertices)[:, [0, 2, 1]].astype(float), triangles(mesh))
+            meshes[text] = TriangleMesh(coordinates(mesh.vertices)[:, [0, 2, 1]].astype(float), triangles(mesh))
             obj.to_mesh_clear()
     finally:
         bpy.data.objects.remove(obj)
         bpy.data.curves.remove(curve)
-    return sheets
+    return meshes
 
 
 def save_png(path: Path, picture: Floats) -> None:

@@ -35,7 +35,7 @@ def render_action(armature: Object, path: Path) -> list[Path]:
         undo.callback(bpy.data.scenes.remove, scene)
         scene.frame_start, scene.frame_end = math.floor(action.frame_range[0]), math.ceil(action.frame_range[1])
         if not scene.camera:
-            _stage(undo, scene, armature)
+            _add_preview_setup(undo, scene, armature)
         settings = scene.render.image_settings
         if hasattr(settings, "media_type"):
             settings.media_type = "VIDEO" if video else "IMAGE"
@@ -50,7 +50,7 @@ def render_action(armature: Object, path: Path) -> list[Path]:
         scratches = [undo.enter_context(replacing(file)) for file in files]
         for file in files:
             require_unused(file)
-        # Blender would read a # in the artist's name as a place for the frame number.
+        # Blender would read a # in the artist's name as a placeholder for the frame number.
         scene.render.filepath, scene.render.use_file_extension = str(scratches[0].with_name("frame")), True
         try:
             bpy.ops.render.render(animation=True, scene=scene.name)
@@ -63,13 +63,13 @@ def render_action(armature: Object, path: Path) -> list[Path]:
     return files
 
 
-def _stage(undo: ExitStack, scene: Scene, armature: Object) -> None:
+def _add_preview_setup(undo: ExitStack, scene: Scene, armature: Object) -> None:
     """A camera and a light on what the action moves, with Cycles, which needs no graphics card."""
     meshes = [obj for obj in meshes_of(armature) if not obj.hide_render]
     if not meshes:
         raise FacewrightError(f'"{armature.name}" moves no mesh that can be rendered')
-    with ExitStack() as looking:
-        show_own_vertices(looking, meshes)
+    with ExitStack() as restore:
+        show_own_vertices(restore, meshes)
         seen = []
         for frame in np.linspace(scene.frame_start, scene.frame_end, 6):
             bpy.context.scene.frame_set(round(frame))

@@ -47,7 +47,7 @@ def open_scene(path: Path) -> None:
         clear_scene()
         import_objects(path)
         if path.suffix.lower() == ".fbx" and bpy.data.actions:
-            _mend_fbx_clips(path)
+            _restore_fbx_clips(path)
 
 
 def _open_gltf(path: Path) -> None:
@@ -64,7 +64,7 @@ def _open_gltf(path: Path) -> None:
         imported_clips.show_playing_clip(0)
 
 
-def _mend_fbx_clips(path: Path) -> None:
+def _restore_fbx_clips(path: Path) -> None:
     from .fbx_files import take_names  # needs Blender's FBX add-on
 
     imported_clips.name_fbx_clips(take_names(path))

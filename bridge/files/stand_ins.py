@@ -1,4 +1,4 @@
-"""Meshes as glTF and FBX need them, which know no modifiers, and no keys but plain offsets from the basis."""
+"""Temporary meshes for glTF and FBX, which have no modifiers, and whose keys are plain offsets from the basis."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager

@@ -1,4 +1,4 @@
-"""The files that the open scene was made from, which no output of another kind may replace."""
+"""The external files that the open scene reads, which no output may replace."""
 
 import os
 from pathlib import Path
@@ -20,6 +20,6 @@ def require_unused(path: Path) -> None:
 
 
 def relative_to_folder(path: str, folder: Path) -> str:
-    """As a .blend in that folder should spell a path of the open file; absolute if it is on another drive."""
+    """A path of the open file, made relative to `folder` for a .blend there; absolute if on another drive."""
     whole = Path(bpy.path.abspath(path)).absolute()
     return "//" + os.path.relpath(whole, folder) if whole.anchor == folder.anchor else str(whole)

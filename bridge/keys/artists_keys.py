@@ -21,7 +21,7 @@ class ArtistsKeys(NamedTuple):
 
 
 def read_artists_keys(head: Head, objects: Sequence[Object], wanted: Collection[str], replace: bool) -> ArtistsKeys:
-    """Those that are `wanted`, are ARKit's, or were written by Facewright. Others are not in the way."""
+    """Only keys that are `wanted`, are ARKit's, or were written by Facewright: no other can conflict with a rig."""
     spellings = Spellings(objects)
     spans: dict[str, list[slice]] = {}
     known: Verdicts = {}

@@ -1,4 +1,4 @@
-"""Keys that make up what baked bones miss."""
+"""Corrective keys that hold the residual of a bake to bones."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -28,7 +28,7 @@ def correctives_in(objects: Sequence[Object]) -> set[str]:
 
 
 def stale_correctives(obj: Object) -> list[str]:
-    """Those of an earlier bake, unless the artist has edited them."""
+    """The correctives of an earlier bake, unless the artist has edited them."""
     return [name for name, step in untouched_keys(mesh_of(obj)).items() if step == BONES_STEP]
 
 

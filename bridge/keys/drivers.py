@@ -99,14 +99,14 @@ def _link(key: ShapeKey, sliders: Key) -> None:
 
 
 def _slider(sliders: Key, name: str) -> ShapeKey | None:
-    """The key of this name, or else of this meaning."""
+    """The key of this name, or else another spelling of the same expression."""
     if name in sliders.key_blocks or not (meaning := spelling(name)):
         return sliders.key_blocks.get(name)
     return next((key for key in sliders.key_blocks[1:] if (spelling(key.name) or ())[:2] == meaning[:2]), None)
 
 
 def _tent(between: InBetween, key: ShapeKey, sliders: Key) -> str:
-    """An in-between is 0 at its neighbours, so that each is exact."""
+    """A hat function: 1 at the in-between's weight and 0 at its neighbours', so that each pose is exact."""
     before, after = neighbouring_weights(between, [*sliders.key_blocks.keys(), *key.id_data.key_blocks.keys()])
     rising = f"({_VARIABLE}0 - {before:.6g}) / {between.weight - before:.6g}"
     falling = f"({after:.6g} - {_VARIABLE}0) / {after - between.weight:.6g}"

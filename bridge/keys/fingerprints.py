@@ -1,9 +1,9 @@
-"""Tell whether a shape key was edited, through the edits that only carry it along.
+"""Tell whether a shape key itself was edited, ignoring edits to the mesh that leave its expression the same.
 
 Sculpting the neutral, Apply Scale, Join and Separate change every number in a key, and the order of the vertices too.
-So each vertex is stamped, in two attributes that those edits keep, with its place and with the record that it was
-written under. A fingerprint holds a few sums of a key's offsets, with signs drawn from the stamped places: they do not
-depend on order, add up over separated pieces, and go through a transform as the offsets do.
+So each vertex is stamped, in two attributes that those edits keep, with its position and the number of its record.
+A fingerprint is a count sketch of a key's offsets: a few sums, with bins and signs hashed from the stamped positions.
+The sums do not depend on vertex order, add up over separated pieces, and transform as the offsets do.
 """
 
 import zlib
@@ -24,7 +24,7 @@ _FORMAT_1_SUMS = 13
 
 
 def stamps_of(mesh: Mesh) -> Ints:
-    """For each vertex; 0 where there is none."""
+    """Each vertex's stamp; 0 where there is none."""
     stamps, attribute = np.zeros(len(mesh.vertices), np.int32), mesh.attributes.get(STAMP)
     if attribute and _PLACE in mesh.attributes and len(attribute.data) == len(stamps):  # Edit Mode hides them
         attribute.data.foreach_get("value", stamps)
@@ -54,7 +54,7 @@ class Piece:
         return np.bincount(corner_vertices(self.mesh), minlength=len(self.mesh.vertices))[self.rows].clip(1)
 
     @cached_property
-    def undoing(self) -> Floats:
+    def inverse_transform(self) -> Floats:
         """The (3, 3) that undoes the transforms applied since, fitted where nothing was sculpted."""
         now, then = (points[:: 1 + len(points) // _FIT_SAMPLES].astype(float) for points in (self.now, self.then))
         best, linear = np.arange(len(now)), np.eye(3)
@@ -76,7 +76,7 @@ class Piece:
         return hashes % _BINS, np.where(hashes // _BINS % 2, 1.0, -1.0) * self.corners
 
     def sums(self, offsets: Floats) -> tuple[Floats, float]:
-        """(bins, 3), and the factor by which rounding each vertex can throw them off."""
+        """The sums (bins, 3), and the factor by which they amplify the rounding error of a vertex."""
         changed = offsets != 0
         moved = np.flatnonzero(changed[:, 0] | changed[:, 1] | changed[:, 2])
         bins, weights = (values[moved] for values in self._bins_and_weights)
@@ -85,7 +85,7 @@ class Piece:
 
     @cached_property
     def rounding(self) -> tuple[float, float]:
-        """Of a coordinate, now and when it was stamped."""
+        """The rounding error of a coordinate, now and when it was stamped."""
         now, then = (2 * float(np.spacing(np.abs(points).max(initial=0))) for points in (self.now, self.then))
         return now, then
 
@@ -108,18 +108,18 @@ def matches_sums(pieces: Sequence[Piece], name: str, fingerprint: str) -> bool:
     """`pieces` are all that is left of the mesh that the fingerprint was taken of."""
     wanted, found = np.array(fingerprint.split()[2:], float), [piece.sums(piece.offsets(name)) for piece in pieces]
     # Scaling the neutral by hand leaves the offsets as they are, and Apply Scale does not.
-    for maps in ([np.eye(3)] * len(pieces), [piece.undoing for piece in pieces]) if len(wanted) else ():
-        total, slack = np.zeros((_BINS, 3)), 1e-5 * np.abs(wanted).max()
+    for maps in ([np.eye(3)] * len(pieces), [piece.inverse_transform for piece in pieces]) if len(wanted) else ():
+        total, tolerance = np.zeros((_BINS, 3)), 1e-5 * np.abs(wanted).max()
         for piece, linear, (sums, spread) in zip(pieces, maps, found, strict=True):
             total += sums @ linear
-            slack += spread * max(piece.rounding[0] * float(np.linalg.norm(linear, 2)), piece.rounding[1])
-        if np.abs(total.ravel() - wanted).max() <= slack:
+            tolerance += spread * max(piece.rounding[0] * float(np.linalg.norm(linear, 2)), piece.rounding[1])
+        if np.abs(total.ravel() - wanted).max() <= tolerance:
             return True
     return False
 
 
 def matches_format_1(key: ShapeKey, fingerprint: str) -> bool:
-    """Those sums went by the order of the vertices, and so hold only through sculpting the neutral."""
+    """Format 1's sums depend on vertex order, so they survive only sculpting the neutral."""
     base, posed = (coordinates(block.points).ravel() for block in (key.relative_key, key))
     moved, wanted = np.flatnonzero(posed != base), np.array(fingerprint.split()[2:], float)
     sums = np.bincount(moved % _FORMAT_1_SUMS, posed[moved] - base[moved], _FORMAT_1_SUMS)

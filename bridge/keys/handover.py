@@ -29,20 +29,20 @@ _DRIVEN_DATA = (
     "cameras",
     "scenes",
 )
-# In the order in which each leaves those before it as they are.
+# Set in this order, no setting changes an earlier one.
 _STRIP_SETTINGS = (
     *("use_sync_length", "action_frame_start", "action_frame_end", "scale", "repeat", "frame_start_ui", "blend_type"),
     *("extrapolation", "use_auto_blend", "blend_in", "blend_out", "use_reverse", "mute", "influence"),
 )
 
 
-def take_over(heir: Object, old: Key) -> list[str]:
-    """The mesh that held the sliders, if it is still there, goes on as a follower. Returns their names."""
+def take_over(successor: Object, old: Key) -> list[str]:
+    """Move the `old` sliders to `successor`, and return their names. Their former mesh, if any, then follows them."""
     former = next((obj for obj in bpy.context.scene.objects if keys_of(obj) == old), None)
-    for obj in filter(None, (heir, former)):
+    for obj in filter(None, (successor, former)):
         require_writable(obj)
-    keys, identity = keys_of(heir), identity_keys(former) if former else []
-    pairs = _pairs(heir, old, [key for key in old.key_blocks[1:] if key not in identity])
+    keys, identity = keys_of(successor), identity_keys(former) if former else []
+    pairs = _pairs(successor, old, [key for key in old.key_blocks[1:] if key not in identity])
     for source, slider in pairs.items():
         if own_driver_of(slider):
             slider.driver_remove("value")
@@ -55,35 +55,35 @@ def take_over(heir: Object, old: Key) -> list[str]:
             target.id_type, target.id, target.data_path = "KEY", keys, source.path_from_id("value")
     has_its_own = len(pairs) < sum(not own_driver_of(key) for key in old.key_blocks[1:])
     _move_animation(old, keys, shared=has_its_own and former is not None)
-    _set_steps(heir, {LEVEL_STEP}, REFINE_STEP)
+    _set_steps(successor, {LEVEL_STEP}, REFINE_STEP)
     if former:
         for source in pairs:
             source.driver_remove("value")
-        link_keys([former, heir], heir.name, {source.name for source in pairs}, despite_animation=True)
+        link_keys([former, successor], successor.name, {source.name for source in pairs}, despite_animation=True)
         _set_steps(former, {TRANSFER_STEP, REFINE_STEP}, LEVEL_STEP)
-        pass_rig_record(former, heir)
+        pass_rig_record(former, successor)
     return [slider.name for slider in pairs.values()]
 
 
 def adopt_orphans() -> None:
     """Where a head was deleted or joined to one of its parts, the mesh that is now the face takes its sliders."""
-    for old, heir in orphans().items():
-        is_level = any(entry.step == LEVEL_STEP for entry in read_record(mesh_of(heir)).values())
-        has_all = set(keys_of(heir).key_blocks.keys()[1:]) >= set(old.key_blocks.keys()[1:])
-        is_joined = has_all and len(heir.data.vertices) > len(old.reference_key.points)
-        if heir.is_editable and heir.data.is_editable and (is_level or is_joined):
-            take_over(heir, old)
+    for old, successor in orphans().items():
+        is_level = any(entry.step == LEVEL_STEP for entry in read_record(mesh_of(successor)).values())
+        has_all = set(keys_of(successor).key_blocks.keys()[1:]) >= set(old.key_blocks.keys()[1:])
+        is_joined = has_all and len(successor.data.vertices) > len(old.reference_key.points)
+        if successor.is_editable and successor.data.is_editable and (is_level or is_joined):
+            take_over(successor, old)
 
 
-def _pairs(heir: Object, old: Key, candidates: list[Any]) -> dict[Any, Any]:
+def _pairs(successor: Object, old: Key, candidates: list[Any]) -> dict[Any, Any]:
     """Each old slider's new one. A slider that moves only other meshes is added as a key that moves nothing."""
-    blocks = keys_of(heir).key_blocks
+    blocks = keys_of(successor).key_blocks
     followed = {source for curve in _every_driver() if is_own_driver(curve) for source in driving_sliders(curve)}
     pairs = {}
-    with recording(mesh_of(heir)) as record:
+    with recording(mesh_of(successor)) as record:
         for source in (key for key in candidates if not own_driver_of(key)):
             if source.name not in blocks and source in followed:
-                key = _follower(blocks, source) or heir.shape_key_add(name=source.name, from_mix=False)
+                key = _follower(blocks, source) or successor.shape_key_add(name=source.name, from_mix=False)
                 key.name = source.name
                 record.note(key, REFINE_STEP)
             if source.name in blocks:

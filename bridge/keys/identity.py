@@ -1,4 +1,4 @@
-"""The keys that an artist holds on to make a character who it is. They are part of the neutral that is rigged.
+"""Identity keys: those that an artist leaves on to shape a character. They are part of the neutral that is rigged.
 
 Light enough for panels: no numpy unless some key is on.
 """
@@ -13,26 +13,26 @@ from ...solver.keys.regions import names_an_expression
 from ..animation.playing import animating_curves
 from .drivers import drivers_of, driving_sliders, is_own_driver, key_at
 
-# Chains of drivers longer than this are taken to move.
+# Chains of drivers longer than this count as animated.
 _LONGEST_CHAIN = 6
 
 
 def identity_keys(obj: Object) -> list[ShapeKey]:
-    """Those that are on, are no expression, and that neither animation nor a pose changes."""
+    """The keys that are on, are not expressions, and that neither animation nor a pose changes."""
     keys: Any = obj.data.shape_keys
     blocks = keys.key_blocks[1:] if keys and keys.use_relative else ()
     on = [key for key in blocks if key.value and not key.mute and not names_an_expression(key.name)]
-    return [key for key in on if _holds_still(keys, key.path_from_id("value"), _LONGEST_CHAIN)]
+    return [key for key in on if _is_constant(keys, key.path_from_id("value"), _LONGEST_CHAIN)]
 
 
-def share_of(obj: Object, key: ShapeKey, vertex: int) -> float:
-    """How much of the key a vertex shows."""
+def weight_at(obj: Object, key: ShapeKey, vertex: int) -> float:
+    """The key's weight at a vertex, within its vertex group."""
     if (group := obj.vertex_groups.get(key.vertex_group)) is None:
         return key.value
     return key.value * sum(member.weight for member in obj.data.vertices[vertex].groups if member.group == group.index)
 
 
-def _holds_still(owner: Any, path: str, depth: int) -> bool:
+def _is_constant(owner: Any, path: str, depth: int) -> bool:
     if key := key_at(owner, path):
         owner, path = key.id_data, key.path_from_id("value")
         if names_an_expression(key.name) or _is_ours(key) or _drives_an_expression(key):
@@ -49,7 +49,7 @@ def _holds_still(owner: Any, path: str, depth: int) -> bool:
     )
     timed = curve.driver.type == "SCRIPTED" and re.search(r"\bframe\b", curve.driver.expression)
     return bool(depth and settings and not timed) and all(
-        _holds_still(target.id, target.data_path, depth - 1) for _, target in targets
+        _is_constant(target.id, target.data_path, depth - 1) for _, target in targets
     )
 
 
@@ -60,7 +60,7 @@ def _is_ours(key: ShapeKey) -> bool:
 
 
 def _drives_an_expression(slider: ShapeKey) -> bool:
-    """As a renamed slider still does."""
+    """Detects an expression's slider that the artist has renamed."""
     curves = (curve for keys in bpy.data.shape_keys for curve in drivers_of(keys))
     driven = (key_at(c.id_data, c.data_path) for c in curves if is_own_driver(c) and slider in driving_sliders(c))
     return any(key and names_an_expression(key.name) for key in driven)

@@ -1,4 +1,4 @@
-"""Adjust keys where they stand, so that whatever the artist has sculpted into them stays."""
+"""Adjust keys in place, so that whatever the artist has sculpted into them stays."""
 
 from collections.abc import Collection, Mapping, Sequence
 
@@ -25,7 +25,7 @@ def strengths_of(main: Object) -> dict[str, float]:
 
 
 def edited_keys(obj: Object, among: Collection[str], known: Verdicts | None = None) -> set[str]:
-    """Those of the object's keys `among` these that a hand or a scan has shaped."""
+    """Those of the object's keys `among` these that were sculpted or solved from scans."""
     ours = {name for name, step in untouched_keys(mesh_of(obj), among, known).items() if step in _REPLACEABLE}
     return set(among).intersection(obj.data.shape_keys.key_blocks.keys()) - ours
 

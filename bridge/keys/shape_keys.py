@@ -87,9 +87,9 @@ def write_shapes(
         kept = [name for name in theirs if name in own.names]
         # An in-between or a corrective only fits the key that it was made with.
         held = {plain for plain, name in zip(shapes.names, own.names, strict=True) if name in kept}
-        unfitting = [name for plain, name in zip(shapes.names, own.names, strict=True) if held & {*driving_keys(plain)}]
+        stale = [name for plain, name in zip(shapes.names, own.names, strict=True) if held & {*driving_keys(plain)}]
         too_long = [name for name in own.names if len(name.encode()) > MAX_NAME_BYTES]
-        names = _write_object(obj, own, step, [*kept, *unfitting, *too_long], every_key=obj.name == main)
+        names = _write_object(obj, own, step, [*kept, *stale, *too_long], every_key=obj.name == main)
         renewed = set(shapes.names) - held
         outdated = [
             name for name in ours - set(own.names) if renewed & {*driving_keys(spellings.plain(obj.name, name))}
@@ -119,9 +119,9 @@ def unpin(objects: Sequence[Object]) -> list[str]:
 def remove_keys(obj: Object, names: Collection[str]) -> None:
     """Delete keys, except those that another key is relative to."""
     blocks = obj.data.shape_keys.key_blocks
-    if doomed := set(names) - {key.relative_key.name for key in blocks}:
+    if removable := set(names) - {key.relative_key.name for key in blocks}:
         with recording(mesh_of(obj)):
-            for name in doomed:
+            for name in removable:
                 blocks[name].driver_remove("value")  # Blender 5.2 can crash on a driver that outlives its key
                 obj.shape_key_remove(blocks[name])
 

@@ -1,4 +1,4 @@
-"""Switch off what sets the keys that were baked, and remember it, so that it can be switched on again."""
+"""Mute the actions, tracks and drivers of baked keys, and record them so that they can be restored."""
 
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
@@ -67,7 +67,7 @@ def silence(objects: Sequence[Object], names: Collection[str], take: Action | No
 
 
 def wake(keys: Key) -> None:
-    """Switch the artist's tracks and drivers on again, now that the bones no longer stand in for them."""
+    """Switch the artist's tracks and drivers on again, once baked bones no longer replace them."""
     for each in _muted(keys):
         each.mute = False
     if keys.get(_PROPERTY):

@@ -1,4 +1,4 @@
-"""A rigged character's keys as the artist sees them play, and a .blend file's meshes on loan."""
+"""A source character's keys as they play, and a .blend file's meshes, appended temporarily."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

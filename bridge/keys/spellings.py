@@ -13,7 +13,7 @@ from .drivers import driving_sliders, own_driver_of
 
 
 class Spellings:
-    """Plain names are Facewright's own. An object that lacks a key spells it as the rest of its character does."""
+    """Maps Facewright's own ("plain") key names to each object's. A missing key is spelt as on the other objects."""
 
     def __init__(self, objects: Sequence[Object] = ()) -> None:
         keyed = sorted((obj for obj in objects if keys_of(obj)), key=lambda obj: len(keys_of(obj).key_blocks))

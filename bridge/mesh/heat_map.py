@@ -1,4 +1,4 @@
-"""What is left of each scan after a split, kept on the mesh and shown as a colour attribute."""
+"""Each scan's residual error after a split, kept on the mesh and shown as a colour attribute."""
 
 from collections.abc import Mapping
 
@@ -28,9 +28,9 @@ def read_errors(mesh: Mesh) -> dict[str, Floats]:
     return {scan: error for scan, error in read_arrays(mesh, ERRORS).items() if len(error) == len(mesh.vertices)}
 
 
-def paint_heat_map(mesh: Mesh, shares: Floats) -> None:
-    """Colour the vertices by `shares` of the scale, in the attribute that the viewport shows."""
-    colours = np.stack([np.interp(shares, np.linspace(0, 1, len(_RAMP)), channel) for channel in _RAMP.T], 1)
+def paint_heat_map(mesh: Mesh, levels: Floats) -> None:
+    """Colour the vertices by `levels` from 0 to 1, in the attribute that the viewport shows."""
+    colours = np.stack([np.interp(levels, np.linspace(0, 1, len(_RAMP)), channel) for channel in _RAMP.T], 1)
     attributes = mesh.color_attributes
     if HEAT_MAP not in attributes:
         attributes.new(HEAT_MAP, "FLOAT_COLOR", "POINT")

@@ -70,5 +70,5 @@ def uv_layout(obj: Object) -> UVLayout:
 
 
 def _grey(colours: Floats) -> Floats:
-    """What is transparent is not in the mask."""
+    """Brightness times alpha, so that transparent pixels are outside the mask."""
     return np.nan_to_num(colours[..., :3].mean(-1) * colours[..., 3]).clip(0, 1)

@@ -118,7 +118,7 @@ def objects_of(head: Head) -> list[Object]:
 
 
 def object_spans(head: Head) -> list[tuple[Object, slice]]:
-    """The same, each with the range of its vertices in `head`."""
+    """`objects_of(head)`, each with the range of its vertices in `head`."""
     return [(obj, span) for obj, (_, span) in zip(objects_of(head), head.spans(), strict=True)]
 
 

@@ -1,4 +1,4 @@
-"""Mirror modifiers hide half a face from shape keys. This finds them and makes them real, keys and all."""
+"""Find Mirror modifiers, whose mirrored half shape keys cannot reach, and apply them with the keys."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

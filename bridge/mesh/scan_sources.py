@@ -28,11 +28,11 @@ class Sources:
     keys: list[str]  # those that are shape keys of the head itself
 
 
-def folder_sources(folder: Path, memory: Cache) -> Sources:
+def folder_sources(folder: Path, cache: Cache) -> Sources:
     def read(path: Path) -> Head:
         status = path.stat() if path.is_file() else None
         stamp = status and (status.st_size, status.st_mtime_ns)
-        return memory.value(("file", path.stem), lambda path, _: read_mesh_file(path), path, stamp)
+        return cache.value(("file", path.stem), lambda path, _: read_mesh_file(path), path, stamp)
 
     readers = {name: partial(read, path) for name, path in files_by_stem(folder, MESH_SUFFIXES).items()}
     return Sources(dict(readers), list(readers), [])
@@ -51,8 +51,8 @@ def scene_sources(context: Context, head: Sequence[Object]) -> Sources:
     own = [name for name in dict.fromkeys(name for obj in head for name in _scan_keys(obj)) if name not in objects]
     identity = {key.name for obj in head for key in identity_keys(obj)}
     own = [name for name in own if name not in identity]
-    offered = [name for obj in others for name in _unlike_sliders(_scan_keys(obj)) or [obj.name]]
-    return Sources(readers | objects, list(dict.fromkeys(offered + _unlike_sliders(own))), own)
+    offered = [name for obj in others for name in _without_expressions(_scan_keys(obj)) or [obj.name]]
+    return Sources(readers | objects, list(dict.fromkeys(offered + _without_expressions(own))), own)
 
 
 def _scan_keys(obj: Object) -> list[str]:
@@ -60,13 +60,13 @@ def _scan_keys(obj: Object) -> list[str]:
     return [name for name in key_names(obj) if name not in record]
 
 
-def _unlike_sliders(names: list[str]) -> list[str]:
-    """A recipe may name a scan `jaw_left`, but unasked such a key is taken for an expression."""
+def _without_expressions(names: list[str]) -> list[str]:
+    """A key such as `jaw_left` counts as an expression, unless a recipe names it as a scan."""
     return [name for name in names if not arkit_name(name)]
 
 
 def _posed(objects: Sequence[Object], name: str = "", head: Sequence[Object] = ()) -> Head:
-    """With that key fully on, over the `head`'s identity; without a name, with their keys as they are set."""
+    """The objects with the key `name` at 1, over the `head`'s identity keys; without a name, as they are set."""
     scan, blocks = read_head(objects), []
     for obj in objects:
         points, identity = neutral(mesh_of(obj)).astype(float), identity_keys(obj) if obj in head else []

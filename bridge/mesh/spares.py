@@ -1,4 +1,4 @@
-"""Tell a file's hidden parts from its hidden spares."""
+"""Tell the hidden parts of a head from hidden duplicates and bones' custom shapes."""
 
 from collections.abc import Collection
 
@@ -9,8 +9,8 @@ from ...solver.arrays import Floats
 from ..visibility import bone_shapes, shown_objects, update_transforms
 from .meshes import world_neutral
 
-# The share of their joint bounding box that two versions of one mesh have in common.
-_SAME_PLACE = 0.6
+# Two meshes are versions of one if this fraction of their joint bounding box is common to both.
+_MIN_OVERLAP = 0.6
 
 
 def without_spares(meshes: Collection[Object]) -> list[Object]:
@@ -28,4 +28,4 @@ def without_spares(meshes: Collection[Object]) -> list[Object]:
 
 def _coincide(a: Floats, b: Floats) -> bool:
     shared = (np.minimum(a[1], b[1]) - np.maximum(a[0], b[0])).clip(0)
-    return bool(shared.prod() > _SAME_PLACE * (np.maximum(a[1], b[1]) - np.minimum(a[0], b[0])).prod())
+    return bool(shared.prod() > _MIN_OVERLAP * (np.maximum(a[1], b[1]) - np.minimum(a[0], b[0])).prod())

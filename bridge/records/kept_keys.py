@@ -1,6 +1,6 @@
-"""Copies of keys on a shelf in the mesh: the transferred ones after a split, and the solved ones during a comparison.
+"""Copies of keys in a mesh's custom properties: transferred ones after a split, solved ones during a comparison.
 
-They are no shape keys, so they neither crowd the sliders nor reach an export.
+They are not shape keys, so they neither crowd the sliders nor reach an export.
 """
 
 from collections.abc import Collection
@@ -32,7 +32,7 @@ class Kept(NamedTuple):
     strength: float
 
 
-Shelves = dict[str, dict[str, Kept]]  # by object, then by key
+Copies = dict[str, dict[str, Kept]]  # by object, then by key
 
 
 def keys_from_scans(head: Head) -> set[str]:
@@ -44,40 +44,40 @@ def recorded_steps(head: Head) -> set[str]:
     return {entry.step for obj in objects_of(head) for entry in read_record(mesh_of(obj)).values()}
 
 
-def snapshot(head: Head, shelf: str, names: Collection[str]) -> Shelves:
-    """The shelves as they would be with the present state of these keys added."""
-    shelves: Shelves = {}
+def snapshot(head: Head, prop: str, names: Collection[str]) -> Copies:
+    """The copies stored in the property `prop`, with the present state of these keys added."""
+    copies: Copies = {}
     for obj in objects_of(head):
         mesh = mesh_of(obj)
-        kept, steps, record = _read(mesh, shelf, strict=False), untouched_keys(mesh, names), read_record(mesh)
-        shelves[obj.name] = {name: key for name, key in kept.items() if name not in names}
+        kept, steps, record = _read(mesh, prop, strict=False), untouched_keys(mesh, names), read_record(mesh)
+        copies[obj.name] = {name: key for name, key in kept.items() if name not in names}
         for key in keys_above_basis(obj):
             if key.name in names:
                 delta = unmasked_offsets(key)
                 rows, strength = np.flatnonzero(norm(delta)), record[key.name].strength if key.name in record else 1
-                shelves[obj.name][key.name] = Kept(rows, delta[rows], steps.get(key.name, ""), strength)
-    return shelves
+                copies[obj.name][key.name] = Kept(rows, delta[rows], steps.get(key.name, ""), strength)
+    return copies
 
 
-def store(head: Head, shelf: str, shelves: Shelves) -> None:
+def store(head: Head, prop: str, copies: Copies) -> None:
     for obj in objects_of(head):
         arrays: dict[str, ArrayLike] = {}
         rest = neutral(mesh_of(obj))
-        if kept := shelves.get(obj.name):
+        if kept := copies.get(obj.name):
             rows, deltas, steps, strengths = zip(*kept.values(), strict=True)
             arrays = {"keys": list(kept), "steps": steps, "strengths": strengths, "sizes": list(map(len, rows))}
             arrays |= {"rows": np.concatenate(rows).astype(np.int32), "deltas": np.concatenate(deltas)}
             arrays |= {"count": len(rest), "sample": _sample(rest)}
         if mesh_of(obj).is_editable:
-            write_arrays(mesh_of(obj), shelf, arrays)
+            write_arrays(mesh_of(obj), prop, arrays)
 
 
-def read_kept(head: Head, shelf: str, names: Collection[str]) -> dict[str, Floats]:
-    """Those of the keys that the shelves have, as world-space offsets (n, 3)."""
+def read_kept(head: Head, prop: str, names: Collection[str]) -> dict[str, Floats]:
+    """Those of the keys that have a stored copy, as world-space offsets (n, 3)."""
     deltas: dict[str, Floats] = {}
     for obj, span in object_spans(head):
         to_world = world_matrix(obj)[:3, :3].T.astype(np.float32)
-        for name, key in _read(mesh_of(obj), shelf, strict=True).items() if names else ():
+        for name, key in _read(mesh_of(obj), prop, strict=True).items() if names else ():
             if name in names:
                 delta = deltas.setdefault(name, np.zeros(head.vertices.shape, np.float32))
                 delta[span][key.rows] = key.deltas @ to_world
@@ -85,7 +85,7 @@ def read_kept(head: Head, shelf: str, names: Collection[str]) -> dict[str, Float
 
 
 def hand_back(head: Head, shapes: Shapes, main: str, replace_edited: bool) -> Written:
-    """Write kept keys as what they were before the split: one step's, or the artist's own."""
+    """Write stored copies back, recorded as before the split: under their step, or as the artist's own."""
     written = write_shapes(head, shapes, SCANS_STEP, replace_edited=replace_edited, main=main)
     for obj in (obj for obj in objects_of(head) if obj.name in written.objects):
         kept = _read(mesh_of(obj), TRANSFERRED, strict=True)
@@ -101,9 +101,9 @@ def _sample(rest: Floats) -> Floats:
     return rest[:: 1 + len(rest) // _SAMPLES]
 
 
-def _read(mesh: Mesh, shelf: str, strict: bool) -> dict[str, Kept]:
-    """The shelf, turned and scaled as the mesh has been since. If it no longer fits: an error, or else nothing."""
-    arrays, rest = read_arrays(mesh, shelf), neutral(mesh)
+def _read(mesh: Mesh, prop: str, strict: bool) -> dict[str, Kept]:
+    """The copies, transformed as the mesh has been since. If they no longer fit: none, or an error if `strict`."""
+    arrays, rest = read_arrays(mesh, prop), neutral(mesh)
     linear = _change_since(arrays["sample"], _sample(rest)) if arrays and arrays["count"] == len(rest) else None
     if linear is None and arrays and strict:
         raise FacewrightError(

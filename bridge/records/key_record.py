@@ -21,7 +21,7 @@ from ..keys.fingerprints import Piece, distinct, stamps_of
 
 FORMAT = 2
 _PROPERTY, _COPIES = "facewright_keys", "facewright_key_records"
-# The steps that write keys: as the reference made them, on another version of the skin, and to make up for bones.
+# The steps that write keys: a transfer from a reference, one to another level of detail, and a bake's correctives.
 TRANSFER_STEP, LEVEL_STEP, BONES_STEP = "transfer", "level", "bones"
 # Keys that the artist's tools have changed. Rig Face keeps them, as it keeps sculpted ones.
 REFINE_STEP = "refine"
@@ -51,7 +51,7 @@ class Record:
         return Piece(self._mesh)
 
     def note(self, key: ShapeKey, step: str, strength: float | None = None) -> None:
-        """The key, as it is now, is this step's work."""
+        """Record the key's present state as written by this step."""
         old = self.entries.get(key.name, RecordedKey(step, "", artists_name=key.name in self._artists))
         self.entries[key.name] = RecordedKey(
             step, self._whole.fingerprint(key), strength or old.strength, old.artists_name
@@ -75,17 +75,17 @@ class Record:
 
 @contextmanager
 def recording(mesh: Mesh) -> Iterator[Record]:
-    """Change keys inside."""
+    """Change keys inside this context; the record is saved on leaving."""
     settle(mesh)
     yield (record := Record(mesh, read_record(mesh)))
     record.save()
 
 
 def settle(mesh: Mesh) -> None:
-    """Bring the record up to date with what the artist has done to the mesh, while that can still be told."""
+    """Update the record after the artist's edits to the mesh, while the old stamps can still identify them."""
     if _is_current(mesh):
         return
-    # Pieces that were separated can only be judged together, so all get their own records now.
+    # Pieces that were separated can only be compared together, so all get their own records now.
     together, numbers = [mesh], {0}
     for own in together:
         for number in distinct(stamps_of(own)) - numbers:
@@ -119,7 +119,7 @@ def read_record(mesh: Mesh) -> dict[str, RecordedKey]:
 def untouched_keys(mesh: Mesh, among: Container[str] | None = None, known: Verdicts | None = None) -> dict[str, str]:
     """The step that wrote each key which is still as Facewright left it.
 
-    Asking of many meshes with one `known` spares judging the pieces of a separated mesh again for each.
+    `known` caches results across calls, so that the pieces of a separated mesh are compared only once.
     """
     entries = {name: entry for name, entry in read_record(mesh).items() if among is None or name in among}
     blocks = mesh.shape_keys.key_blocks if entries else {}
@@ -130,11 +130,11 @@ def untouched_keys(mesh: Mesh, among: Container[str] | None = None, known: Verdi
     elif unsure:
         parts = [(_stamped_record(mesh, number), _pieces(mesh, number)) for number in distinct(stamps_of(mesh))]
         known = {} if known is None else known
-        verdicts |= {name: all(_is_carried_along(name, *part, known) for part in parts) for name in unsure}
+        verdicts |= {name: all(_matches_fingerprint(name, *part, known) for part in parts) for name in unsure}
     return {name: entry.step for name, entry in entries.items() if verdicts[name]}
 
 
-def _is_carried_along(name: str, record: dict[str, Any], pieces: list[Piece], known: Verdicts) -> bool:
+def _matches_fingerprint(name: str, record: dict[str, Any], pieces: list[Piece], known: Verdicts) -> bool:
     if name not in record["keys"]:
         return bool(np.abs(pieces[0].offsets(name)).max() <= pieces[0].rounding[0])
     if (asked := (name, record["stamp"], frozenset(piece.mesh for piece in pieces))) not in known:

@@ -7,7 +7,7 @@ from bpy.types import Object, ShapeKey
 from bpy_extras.view3d_utils import location_3d_to_region_2d
 from mathutils import Vector
 
-from ..keys.identity import identity_keys, share_of
+from ..keys.identity import identity_keys, weight_at
 
 
 def marked(objects: Iterable[Object]) -> list[Object]:
@@ -35,18 +35,18 @@ def triangle_frame(obj: Object, corners: Sequence[int], identity: Sequence[Shape
 def _shown_vertex(obj: Object, index: int, identity: Sequence[ShapeKey]) -> Vector:
     keys = obj.data.shape_keys
     offsets = (
-        share_of(obj, key, index) * (key.points[index].co - key.relative_key.points[index].co) for key in identity
+        weight_at(obj, key, index) * (key.points[index].co - key.relative_key.points[index].co) for key in identity
     )
     return sum(offsets, (keys.reference_key.points if keys else obj.data.vertices)[index].co.copy())
 
 
-def _is_tied(obj: Object, marker: Any) -> bool:
+def _is_bound(obj: Object, marker: Any) -> bool:
     polygons = obj.data.polygons
     return 0 <= marker.polygon < len(polygons) and set(marker.corners) <= set(polygons[marker.polygon].vertices)
 
 
 def _local_place(obj: Object, marker: Any, identity: Sequence[ShapeKey]) -> Vector:
-    if not _is_tied(obj, marker):
+    if not _is_bound(obj, marker):
         return Vector(marker.location)
     (a, b, c), normal = triangle_frame(obj, marker.corners, identity)
     return a + (b - a) * marker.weights[1] + (c - a) * marker.weights[2] + normal * marker.height

@@ -21,8 +21,8 @@ from ..mesh.meshes import mesh_of, shown_neutral, triangles, world_matrix, world
 from .marker_places import marked, marker_places, triangle_frame
 
 MARKERS_VERSION = 1
-# A marker is not tied to a sliver, which would throw it about at the smallest edit.
-_WORST_CONDITION = 1e3
+# A marker is not bound to a sliver triangle, where the smallest edit would move it far.
+_MAX_CONDITION_NUMBER = 1e3
 
 
 def marker_holder(objects: Sequence[Object]) -> Object | None:
@@ -83,7 +83,7 @@ def write_markers(obj: Object, places: Mapping[str, Floats], by_hand: bool, doub
         marker.polygon, marker.corners = -1, faces[triangle].tolist()
         (a, b, c), normal = triangle_frame(obj, marker.corners, identity)
         axes = np.array([b - a, c - a, normal], float).T
-        if np.linalg.cond(axes) < _WORST_CONDITION:
+        if np.linalg.cond(axes) < _MAX_CONDITION_NUMBER:
             s, t, marker.height = np.linalg.solve(axes, point - np.array(a))
             marker.weights, marker.polygon = (1 - s - t, s, t), mesh.loop_triangles[triangle].polygon_index
 

@@ -44,7 +44,7 @@ def read_rig_record(objects: Sequence[Object]) -> RigRecord | None:
 
 
 def pass_rig_record(old: Object, new: Object) -> None:
-    """To another version of the same face."""
+    """Move the record to another version of the same face."""
     if (record := read_rig_record([old])) and record.landmarks is not None:
         write_rig_record(new, record.reference, record.landmarks)
         del mesh_of(old)[_PROPERTY]
@@ -59,7 +59,7 @@ def _read(skin: Object) -> RigRecord:
 
 
 def _change_since(record: dict[str, Any], rest: Floats) -> Floats | None:
-    """What Apply Transform did to the vertices at the landmarks, or nothing if Join or Separate renumbered them."""
+    """The transform applied to the mesh since: identity if it was only renumbered, None if it was reshaped."""
     if "anchors" not in record or not len(rest) or not np.isfinite(rest).all():
         return None
     then, now = np.array(record["anchor_places"]), rest[np.clip(record["anchors"], 0, len(rest) - 1)]

@@ -15,8 +15,8 @@ from ...solver.arrays import Floats
 FORMAT = 1
 
 
-def read_arrays(mesh: Mesh, shelf: str) -> dict[str, NDArray[Any]]:
-    stored = mesh.get(shelf)
+def read_arrays(mesh: Mesh, prop: str) -> dict[str, NDArray[Any]]:
+    stored = mesh.get(prop)
     if not stored:
         return {}
     require_known_format(stored["format"], FORMAT, f'"{mesh.name}" was split')
@@ -24,14 +24,14 @@ def read_arrays(mesh: Mesh, shelf: str) -> dict[str, NDArray[Any]]:
         return {str(name): file[f"arr_{index}"] for index, name in enumerate(file["names"])}
 
 
-def write_arrays(mesh: Mesh, shelf: str, arrays: Mapping[str, ArrayLike]) -> None:
-    """No arrays remove the property."""
+def write_arrays(mesh: Mesh, prop: str, arrays: Mapping[str, ArrayLike]) -> None:
+    """With no arrays, the property is removed."""
     if arrays:
         file = io.BytesIO()
         np.savez(file, *arrays.values(), names=list(arrays))
-        mesh[shelf] = {"format": FORMAT, "arrays": file.getvalue()}
-    elif mesh.get(shelf):
-        del mesh[shelf]
+        mesh[prop] = {"format": FORMAT, "arrays": file.getvalue()}
+    elif mesh.get(prop):
+        del mesh[prop]
 
 
 def checksum(values: Floats) -> str:

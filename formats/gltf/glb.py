@@ -20,7 +20,7 @@ _JSON_START = 20
 
 
 def read_gltf_json(path: Path) -> Json:
-    """Of a .glb or a .gltf. Empty if the file is damaged, which Blender's importer goes on to say."""
+    """The JSON of a .glb or a .gltf. Empty if the file is damaged, which Blender's importer then reports."""
     with reading(path), path.open("rb") as file:
         header = file.read(_JSON_START)
         text = file.read(int.from_bytes(header[12:16], "little")) if header[:4] == b"glTF" else header + file.read()
@@ -47,7 +47,7 @@ class Glb:
         return b"".join([struct.pack("<4sII", b"glTF", 2, 12 + sum(map(len, chunks))), *chunks])
 
     def array(self, index: int) -> Floats:
-        """(count, width)"""
+        """An accessor's values (count, width)."""
         accessor = self.json["accessors"][index]
         count, width, kind = accessor["count"], _WIDTHS[accessor["type"]], accessor["componentType"]
         values = (
@@ -63,7 +63,7 @@ class Glb:
         return self._add_accessor(values, bufferView=self._add_view(values.astype("<f4")), **fields)
 
     def add_sparse(self, values: Floats) -> int:
-        """The same for values that are mostly zero. Some readers fail on an accessor without any, so one is kept."""
+        """A sparse accessor for floats. Some readers fail on an empty one, so at least one row is stored."""
         rows = np.flatnonzero(values.any(1)) if values.any() else np.zeros(1, int)
         kind = "<u2" if len(values) < 2**16 else "<u4"
         indices = {"bufferView": self._add_view(rows.astype(kind)), "componentType": _CODES[kind]}

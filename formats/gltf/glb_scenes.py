@@ -19,7 +19,7 @@ _RATES = range(24, 241)
 
 
 def sample_rate(gltf: Json) -> int | None:
-    """That of the most finely sampled of the file's curves, if it is a whole number."""
+    """The frame rate of the file's most finely sampled curve, if it is a whole number."""
     inputs = {sampler["input"] for clip in gltf.get("animations", ()) for sampler in clip["samplers"]}
     accessors = [gltf["accessors"][index] for index in inputs]
     spans = [(times["count"] - 1, times["max"][0] - times["min"][0]) for times in accessors if "max" in times]
@@ -73,7 +73,7 @@ def _set(owner: Json, name: str, value: Any) -> None:
 
 
 def _nodes(glb: Glb, stage: Stage) -> dict[int, Node]:
-    """By their index in the file, in which each bone that follows another now hangs from it."""
+    """The nodes by index. In the file, a bone that follows another by a constraint becomes its child."""
     listed = glb.json.get("nodes", [])
     parent_of = {child: index for index, node in enumerate(listed) for child in node.get("children", ())}
     bones = {joint for skin in glb.json.get("skins", ()) for joint in skin["joints"]}
@@ -89,7 +89,7 @@ def _nodes(glb: Glb, stage: Stage) -> dict[int, Node]:
     @cache
     def node(index: int) -> Node | None:
         joint, above = joints[index], parents[index]
-        # A skinned mesh's node has no transform, so its children stand in the space that it stands in.
+        # A skinned mesh's node has no transform, so its children are in its parent's space.
         while above >= 0 and "skin" in listed[above]:
             above = parents[above]
         parent = node(above) if above >= 0 else None
@@ -142,7 +142,7 @@ def _curves(node: Node, targets: list[str], clip: Clip) -> Iterator[tuple[str, F
 
 
 def _add_morph_normals(glb: Glb, mesh: Json) -> None:
-    """Blender's own are rounded so that every vertex has one in every key, and take gigabytes on a dense head."""
+    """Write sparse normal offsets. Rounding makes Blender's own dense, which takes gigabytes on a large head."""
     parts = [
         part
         for part in mesh["primitives"]

@@ -29,12 +29,12 @@ def read_pointers(gltf: Json, decode: Callable[[int], Floats]) -> Iterator[Json]
 
 
 def add_pointers(glb: Glb, animations: list[Json], curves: list[Json]) -> None:
-    """To the clips of the same names, which are made if need be. Curves whose owner is gone are passed over."""
+    """Add the curves to the clips of the same names, creating those. Curves whose owner is gone are skipped."""
     for curve in curves:
         owners = _listed(glb.json, curve["list"])
         index = next((index for index, owner in enumerate(owners) if owner.get("name") == curve["owner"]), None)
         *holders, _ = curve["property"].split("/")
-        if index is None or not _make_room(owners[index], holders):
+        if index is None or not _ensure_path(owners[index], holders):
             continue
         if not any(clip["name"] == curve["clip"] for clip in animations):
             animations.append({"name": curve["clip"], "channels": [], "samplers": []})
@@ -57,7 +57,7 @@ def _listed(gltf: Json, path: str) -> list[Json]:
     return gltf.get(last, [])
 
 
-def _make_room(owner: Json, holders: list[str]) -> bool:
+def _ensure_path(owner: Json, holders: list[str]) -> bool:
     """Blender leaves out an extension whose values are the defaults. A texture that is gone cannot be put back."""
     for place, name in enumerate(holders):
         if name not in owner and any(later.endswith("Texture") for later in holders[place:]):

@@ -64,17 +64,17 @@ class Library:
     @property
     def entries(self) -> list[LibraryEntry]:
         """The user's own first."""
-        return sorted(self._entries.values(), key=lambda entry: (entry.starter, _folded(entry.card.name)))
+        return sorted(self._entries.values(), key=lambda entry: (entry.starter, _name_key(entry.card.name)))
 
     def __contains__(self, name: str) -> bool:
-        return _folded(name) in self._entries
+        return _name_key(name) in self._entries
 
     def __getitem__(self, name: str) -> LibraryEntry:
         if name in self:
-            return self._entries[_folded(name)]
+            return self._entries[_name_key(name)]
         if (path := self._path(name)).is_file():
             read_card(path)  # to say what is wrong with it
-        close = [self._entries[other].card.name for other in difflib.get_close_matches(_folded(name), self._entries)]
+        close = [self._entries[other].card.name for other in difflib.get_close_matches(_name_key(name), self._entries)]
         hint = f"; did you mean {', '.join(close)}?" if close else ""
         raise FacewrightError(f'There is no reference "{name}" among the starter heads or in {self.folder}{hint}')
 
@@ -104,7 +104,7 @@ class Library:
     def edit(self, name: str, new_name: str, attributes: Mapping[str, str], credit: str) -> LibraryEntry:
         old = self._own(name)
         require_replaceable(old.path)
-        stays = _folded(new_name) == _folded(name)
+        stays = _name_key(new_name) == _name_key(name)
         path = self.require_free(new_name, overwrite=stays)
         card = replace(old.card, name=new_name.strip(), attributes=attributes, credit=credit)
         copy_reference(old.path, path, card, overwrite=stays)
@@ -119,10 +119,10 @@ class Library:
             entry.path.unlink()
         except OSError as error:
             raise FacewrightError(f"Cannot remove {entry.path}: {error.strerror}") from error
-        return self._entries.pop(_folded(name))
+        return self._entries.pop(_name_key(name))
 
     def _note(self, card: Card, path: Path) -> LibraryEntry:
-        self._entries[_folded(card.name)] = LibraryEntry(card, path, False)
+        self._entries[_name_key(card.name)] = LibraryEntry(card, path, False)
         return self[card.name]
 
     def _own(self, name: str) -> LibraryEntry:
@@ -131,8 +131,8 @@ class Library:
         return self[name]
 
     def _path(self, name: str) -> Path:
-        """A name that is not safe on every file system is cut down, and marked to keep it unique."""
-        stem = _folded(name)
+        """A name that is not safe on every file system is shortened, and gets a hash to keep it unique."""
+        stem = _name_key(name)
         if not _PLAIN_NAME.fullmatch(stem):
             words = "-".join(re.findall("[a-z0-9]+", stem))[:48] or "reference"
             stem = f"{words}+{hashlib.sha256(stem.encode(errors='replace')).hexdigest()[:10]}"
@@ -142,7 +142,7 @@ class Library:
         entries: dict[str, LibraryEntry] = {}
         starter = folder == STARTER_FOLDER
         for file, card in read_cards(folder, verify, self.warnings).items():
-            first = entries.setdefault(_folded(card.name), LibraryEntry(card, folder / file, starter))
+            first = entries.setdefault(_name_key(card.name), LibraryEntry(card, folder / file, starter))
             if first.card is not card:
                 self.warnings.append(
                     f'Skipped a reference. {folder / file} is called "{card.name}", like {first.path.name}'
@@ -150,5 +150,5 @@ class Library:
         return entries
 
 
-def _folded(name: str) -> str:
+def _name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name.strip()).casefold()

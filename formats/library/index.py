@@ -1,6 +1,6 @@
-"""The cards of a folder's references, remembered so that only new and changed files are opened.
+"""The cards of a folder's references, cached so that only new and changed files are opened.
 
-The index is only ever a copy. One that is missing, damaged, stale or unwritable costs time and nothing else.
+The index is only a cache. One that is missing, damaged, stale or unwritable costs time and nothing else.
 """
 
 import json
@@ -20,8 +20,8 @@ from .references import FORMAT, SUFFIX, card_fields, card_from, opened, read_car
 
 INDEX = ".index.zip"
 # Fewer files than this are opened in no time, so a small library gets no index file and a large one few rewrites.
-_WORTH_WRITING = 50
-_MOST_BYTES = 2**27
+_MIN_CHANGES_TO_WRITE = 50
+_MAX_BYTES = 2**27
 
 
 class Indexed(NamedTuple):
@@ -29,7 +29,7 @@ class Indexed(NamedTuple):
     card: Card
 
 
-_memory: dict[Path, dict[str, Indexed]] = {}
+_cache: dict[Path, dict[str, Indexed]] = {}
 
 
 def read_cards(folder: Path, verify: bool, warnings: list[str]) -> dict[str, Card]:
@@ -39,7 +39,7 @@ def read_cards(folder: Path, verify: bool, warnings: list[str]) -> dict[str, Car
     except OSError as error:
         warnings.append(f"Cannot read the library folder {folder}: {error.strerror}")
         return {}
-    known, found, changed = _memory.get(folder) or _stored(folder), {}, 0
+    known, found, changed = _cache.get(folder) or _stored(folder), {}, 0
     for file in sorted(files, key=lambda file: (len(file.name), file.name)):
         try:
             stamp, old = _stamp(file), known.get(file.name)
@@ -48,8 +48,8 @@ def read_cards(folder: Path, verify: bool, warnings: list[str]) -> dict[str, Car
             changed += not current
         except FacewrightError as error:
             warnings.append(f"Skipped a reference. {error}")
-    _memory[folder] = found
-    if changed >= _WORTH_WRITING:
+    _cache[folder] = found
+    if changed >= _MIN_CHANGES_TO_WRITE:
         _store(folder, found)
     return {name: indexed.card for name, indexed in found.items()}
 
@@ -64,10 +64,8 @@ def _stamp(file: os.DirEntry[str]) -> list[int]:
 
 def _stored(folder: Path) -> dict[str, Indexed]:
     with suppress(FacewrightError), opened(folder / INDEX) as archive:
-        rows = json.loads(read_member(archive, f"cards-{FORMAT}.json", _MOST_BYTES))
-        profiles = np.frombuffer(read_member(archive, "profiles.f32", _MOST_BYTES), "<f4").reshape(
-            -1, PROFILE_POINTS, 3
-        )
+        rows = json.loads(read_member(archive, f"cards-{FORMAT}.json", _MAX_BYTES))
+        profiles = np.frombuffer(read_member(archive, "profiles.f32", _MAX_BYTES), "<f4").reshape(-1, PROFILE_POINTS, 3)
         return {
             name: Indexed(stamp, card_from(fields, profile))
             for (name, stamp, fields), profile in zip(rows, profiles, strict=True)

@@ -17,7 +17,7 @@ from ...solver.skinning.skeleton import Skeleton
 
 Arrays = Mapping[str, NDArray[Any]]
 
-# Offsets are stored in whole steps, which compress well. This one keeps teeth and eyes rigid to 0.004 mm.
+# Offsets are quantised, so that they compress well. This step keeps teeth and eyes rigid to 0.004 mm.
 _KEY_STEP = 1 / 256
 FARTHEST = 1e4  # mm
 _SKELETON = "skeleton_"

@@ -28,7 +28,7 @@ STARTER_FOLDER = ASSETS / "references"
 MOST_KEYS, MOST_ARRAY_BYTES = 2000, 2**30
 
 _CARD, _PROFILE, _THUMBNAIL, _ARRAYS = "card.json", "profile.f32", "thumbnail.rgb", "arrays.npz"
-_MOST_BYTES = {
+_MAX_BYTES = {
     _CARD: 2**20,
     _PROFILE: 12 * PROFILE_POINTS,
     _THUMBNAIL: 3 * THUMBNAIL_SIZE**2,
@@ -65,14 +65,14 @@ def write_reference(path: Path, reference: Reference, card: Card, *, overwrite: 
 
 
 def copy_reference(source: Path, path: Path, card: Card, *, overwrite: bool) -> None:
-    """The same head under another card."""
+    """Write the same head with another card."""
     with opened(source) as archive:
         picture, arrays = read_member(archive, _THUMBNAIL), read_member(archive, _ARRAYS)
     _write(path, card, picture, arrays, overwrite)
 
 
 def read_card(path: Path, verify: bool = False) -> Card:
-    """Reads a few kilobytes; with `verify`, also the rest, to hold it to its checksums."""
+    """Reads a few kilobytes; with `verify`, also the rest, to test its checksums."""
     with opened(path) as archive:
         card = _card(archive, path)
         for name in (_THUMBNAIL, _ARRAYS) if verify else ():
@@ -97,7 +97,7 @@ def read_reference(path: Path) -> Reference:
 
 def _write(path: Path, card: Card, picture: bytes, arrays: bytes, overwrite: bool) -> None:
     text = json.dumps({"format": FORMAT, **card_fields(card)})
-    if len(text) > _MOST_BYTES[_CARD]:
+    if len(text) > _MAX_BYTES[_CARD]:
         raise FacewrightError(f'The attributes and the credit of "{card.name}" are longer than a reference can hold')
     with replacing(path) as scratch:
         with ZipFile(scratch, "w") as archive:
@@ -126,12 +126,12 @@ def opened(path: Path) -> Iterator[ZipFile]:
         raise FacewrightError(f"{path} is damaged: {'it has no ' * isinstance(error, KeyError)}{error}") from error
 
 
-def read_member(archive: ZipFile, name: str, most_bytes: int = MOST_ARRAY_BYTES) -> bytes:
-    """Never unpacks more than the archive's directory admits to, nor more than such a member can need."""
+def read_member(archive: ZipFile, name: str, max_bytes: int = MOST_ARRAY_BYTES) -> bytes:
+    """Never unpacks more than the size in the archive's directory, nor more than this member's limit."""
     if name not in archive.NameToInfo:
         raise KeyError(name)
     member = archive.getinfo(name)
-    if member.file_size > _MOST_BYTES.get(name, most_bytes):
+    if member.file_size > _MAX_BYTES.get(name, max_bytes):
         raise ValueError(f"{name} is too large")
     if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
         raise ValueError(f"{name} is packed in an unknown way")
@@ -140,7 +140,7 @@ def read_member(archive: ZipFile, name: str, most_bytes: int = MOST_ARRAY_BYTES)
 
 
 def _array(content: bytes) -> Any:
-    """Unlike np.load, this allocates nothing on the word of the array's header, and cannot unpickle."""
+    """Unlike np.load, this does not allocate the size that the header claims, and cannot unpickle."""
     file = io.BytesIO(content)
     np.lib.format.read_magic(file)
     shape, transposed, kind = np.lib.format.read_array_header_1_0(file)
@@ -159,11 +159,11 @@ def card_fields(card: Card) -> dict[str, Any]:
 
 
 def card_from(fields: Mapping[str, Any], profile: Floats) -> Card:
-    """What this raises on bad fields, `opened` reports as damage."""
+    """Bad fields raise errors that `opened` reports as damage."""
     if not all(isinstance(fields[name], kind) for name, kind in _CARD_TYPES.items()):
         raise ValueError("a field of its card has the wrong type")
     keys, sealed = tuple(fields["keys"]), tuple(fields["sealed"])
-    # Joining refuses what is not text, and encoding what Blender cannot hold.
+    # `join` raises on anything but strings, and `encode` on surrogates, which Blender cannot hold.
     "".join(
         [fields["name"], fields["credit"], *keys, *sealed, *fields["attributes"], *fields["attributes"].values()]
     ).encode()

@@ -263,7 +263,7 @@ def test_the_index_saves_opening_files_and_never_hides_a_change(tmp_path, monkey
     monkeypatch.setattr(library_index, "read_card", lambda path, verify: read.append(path.stem) or read_card(path))
 
     def in_a_new_process():
-        library_index._memory.pop(tmp_path)
+        library_index._cache.pop(tmp_path)
         read.clear()
         return {name: card.credit for name, card in library_index.read_cards(tmp_path, False, []).items()}
 
