@@ -24,6 +24,7 @@ from support.characters import (
     swing,
 )
 
+from facewright.bridge.files.blender_files import fbx_light_workaround
 from facewright.bridge.files.fbx_files import child_named, children_named, name_of, read_fbx, take_names
 from facewright.bridge.files.scene_files import open_scene, save_scene
 from facewright.bridge.mesh.meshes import coordinates
@@ -258,7 +259,8 @@ def test_a_glb_comes_out_as_it_went_in(scene, tmp_path):
 def test_an_fbx_comes_out_as_it_went_in(scene, tmp_path):
     dressed_character()
     source, result = tmp_path / "in.fbx", tmp_path / "out.fbx"
-    bpy.ops.export_scene.fbx(filepath=str(source), add_leaf_bones=False, use_custom_props=True)
+    with fbx_light_workaround():
+        bpy.ops.export_scene.fbx(filepath=str(source), add_leaf_bones=False, use_custom_props=True)
 
     def contents(path):
         reimport(path)

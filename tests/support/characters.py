@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 from scipy.spatial import cKDTree
 
+from facewright.bridge.files.blender_files import fbx_light_workaround
 from support.bone_rigs import add_key, add_mesh, select, shown, tube
 from support.slider_rigs import write_take
 
@@ -124,7 +125,8 @@ def reimport(path):
     if path.suffix == ".glb":
         bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
     else:
-        bpy.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
+        with fbx_light_workaround():
+            bpy.ops.import_scene.fbx(filepath=str(path), anim_offset=0)
 
 
 def export_error(path, seconds):
