@@ -4,8 +4,9 @@ import gc
 import importlib
 import pkgutil
 from types import ModuleType
+from typing import Any
 
-# Modules of these packages list what Blender must know in CLASSES, and may have register() and unregister().
+# Modules of these packages define the classes that Blender must know, and may have register() and unregister().
 _REGISTERED_PACKAGES = ("settings", "operators", "panels")
 
 
@@ -21,6 +22,12 @@ def _modules() -> list[ModuleType]:
     return [*found, importlib.import_module(".cli.blender_command", __package__)]
 
 
+def _classes(module: ModuleType) -> list[Any]:
+    """Those that carry the add-on's name, in the order of their definition."""
+    own = (item for item in vars(module).values() if isinstance(item, type) and item.__module__ == module.__name__)
+    return [cls for cls in own if cls.__name__.startswith(("FACEWRIGHT_", "Facewright"))]
+
+
 def register() -> None:
     import bpy
 
@@ -33,7 +40,7 @@ def register() -> None:
         if collecting:
             gc.enable()
     for module in modules:
-        for cls in getattr(module, "CLASSES", ()):
+        for cls in _classes(module):
             bpy.utils.register_class(cls)
         if hasattr(module, "register"):
             module.register()
@@ -45,5 +52,5 @@ def unregister() -> None:
     for module in reversed(_modules()):
         if hasattr(module, "unregister"):
             module.unregister()
-        for cls in reversed(getattr(module, "CLASSES", ())):
+        for cls in reversed(_classes(module)):
             bpy.utils.unregister_class(cls)

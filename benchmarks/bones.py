@@ -28,7 +28,7 @@ from ..cli.calls import call
 from ..cli.terminal import quiet_terminal
 from ..formats.library.folders import average_reference
 from ..formats.takes import read_take
-from ..operators.runner import Report
+from ..settings.root import Report
 from ..solver.arrays import Floats, norm, transformed
 from ..solver.geometry.proximity import ProximityQuery
 from ..solver.head import Shapes

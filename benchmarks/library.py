@@ -28,7 +28,6 @@ from ..formats.key_sets import key_sets
 from ..formats.library import index as library_index
 from ..formats.library.folders import Library, template
 from ..formats.library.references import SUFFIX, copy_reference
-from ..formats.library_choice import ReferenceChoice
 from ..solver.anatomy.analysis import analyse
 from ..solver.anatomy.face import Face
 from ..solver.arrays import Floats, norm
@@ -42,6 +41,7 @@ from ..solver.library.criteria import Blending, Criteria
 from ..solver.library.ranking import rank
 from ..solver.steps import finish
 from ..tools.remeshing import remeshed
+from ..workflows.library.choice import ReferenceChoice
 from .contacts import Truth
 
 _METHODS = ("CURVES", "LANDMARKS", "VERTICES", "BOTH")

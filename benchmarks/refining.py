@@ -18,10 +18,10 @@ from ..bridge.files.scene_files import open_scene
 from ..bridge.keys.shape_keys import read_shapes
 from ..cli.calls import call
 from ..cli.terminal import quiet_terminal
-from ..operators.head_anatomy import read_anatomy_job
 from ..solver.arrays import transformed
 from ..solver.constraints.checks import check_keys
 from ..solver.steps import finish
+from ..workflows.heads import read_anatomy_job
 
 _PIVOT_SHIFT_MM = np.array([0, -10, 15])
 

@@ -19,7 +19,7 @@ from ..bridge.files.scene_files import open_scene, save_scene
 from ..bridge.selection import acting_on
 from ..cli.calls import call
 from ..cli.terminal import Terminal, quiet_terminal
-from ..operators.runner import Report
+from ..settings.root import Report
 from .rig import last_json, python
 
 

@@ -5,8 +5,11 @@ from typing import Any
 import bpy
 from bpy.types import Context, Key, Object, ShapeKey
 
+from ..solver.errors import FacewrightError
 from .keys.drivers import driver_of, drivers_of, is_own_driver
 from .selection import selected_meshes
+
+NO_HEAD = "Select a head that has shape keys: Rig Face makes them"
 
 
 def keys_of(obj: Object) -> Any:
@@ -39,16 +42,28 @@ def character_meshes(context: Context) -> list[Object]:
 
 
 def main_mesh(context: Context) -> Any:
-    """The object whose sliders the panel shows, or None: the active character's, or else the mesh with most keys."""
+    """The head, which holds the sliders, or None: the active character's, or else the selected mesh with most keys."""
     meshes = character_meshes(context)
     holders = [obj for obj in meshes if slider_keys(obj) == keys_of(obj)] or meshes
     active = slider_keys(context.active_object) if context.active_object else None
 
-    def rank(obj: Object) -> tuple[bool, int, bool]:
-        keys = keys_of(obj)
-        return keys == active and _is_linked(keys, meshes), len(keys.key_blocks), keys == active
+    def rank(obj: Object) -> tuple[bool, int, bool, bool]:
+        keys, is_active = keys_of(obj), obj == context.active_object
+        return keys == active and _is_linked(keys, meshes), len(keys.key_blocks), keys == active, is_active
 
     return max(holders, key=rank, default=None)
+
+
+def require_main_mesh(context: Context) -> Object:
+    if (main := main_mesh(context)) is None:
+        raise FacewrightError(NO_HEAD)
+    return main
+
+
+def character_armatures(context: Context) -> list[Object]:
+    """The selected armatures, then those that carry the character's meshes."""
+    carriers = (obj.find_armature() or obj.parent for obj in character_meshes(context))
+    return [obj for obj in (*context.selected_objects, *carriers) if obj and obj.type == "ARMATURE"]
 
 
 def face_meshes(context: Context) -> list[Object]:

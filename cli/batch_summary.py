@@ -4,8 +4,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..bridge.files.pictures import letterings, read_png, save_png
+from ..bridge.keys.shape_keys import read_shapes
 from ..formats.batch_records import BatchItem
 from ..formats.files import write_json
+from ..solver.contact_sheet import captioned, portrait, tiled
+from ..solver.keys.spelling import arkit_keys
+from ..solver.steps import finish
+from ..workflows.heads import read_anatomy_job
 
 Row = dict[str, Any]
 _HEADS_PER_SHEET, _COLUMNS = 60, 10
@@ -15,13 +21,6 @@ _SHOWN = {"eyeBlinkLeft": 1, "browInnerUp": 1, "mouthSmileLeft": 0.8, "mouthSmil
 
 def save_tile(meshes: Sequence[Any], path: Path) -> None:
     """A picture of the freshly rigged head."""
-    from ..bridge.files.pictures import save_png
-    from ..bridge.keys.shape_keys import read_shapes
-    from ..operators.head_anatomy import read_anatomy_job
-    from ..solver.contact_sheet import portrait
-    from ..solver.keys.spelling import arkit_keys
-    from ..solver.steps import finish
-
     head, anatomy = finish(read_anatomy_job(meshes))[:2]
     spelt = arkit_keys(key.name for obj in meshes if obj.data.shape_keys for key in obj.data.shape_keys.key_blocks)
     weights = {key: weight for name, weight in _SHOWN.items() for key in spelt.get(name, ())}
@@ -70,9 +69,6 @@ def _details(row: Row) -> str:
 
 
 def _save_sheets(rows: Mapping[BatchItem, Row], folder: Path) -> None:
-    from ..bridge.files.pictures import letterings, read_png, save_png
-    from ..solver.contact_sheet import captioned, tiled
-
     labels = [(item.tile, item.output.stem + ("" if row["status"] == "ok" else " (!)")) for item, row in rows.items()]
     for page, first in enumerate(range(0, len(labels), _HEADS_PER_SHEET), 1):
         shown = labels[first : first + _HEADS_PER_SHEET]

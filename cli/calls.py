@@ -14,7 +14,7 @@ from ..bridge.files.scene_files import open_scene, require_output, save_scene
 from ..bridge.mesh.spares import without_spares
 from ..bridge.selection import acting_on
 from ..formats.files import all_or_nothing, write_json
-from ..operators.runner import Report
+from ..settings.root import Report
 from ..solver.errors import FacewrightError
 from .outputs import require_safe_outputs
 from .terminal import Terminal

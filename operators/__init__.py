@@ -1,1 +1,1 @@
-"""One module per action: read the scene, run a job, write the result."""
+"""The one API: a module for each area, which declares its operators and names their workflows."""

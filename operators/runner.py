@@ -1,41 +1,31 @@
-"""The read, job, write cycle that every operator follows.
+"""Runs an operator's workflow: inline for a script, and from a timer after a click."""
 
-Operators import numpy and scipy, and so most of the bridge and the solver, inside `read` and `write`:
-enabling the add-on must not pay for them.
-"""
-
+import importlib
 import json
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import bpy
 from bpy.types import Context, Event, Timer
 
-from ..bridge.character import orphans
-from ..bridge.modes import object_mode
-from ..bridge.selection import selected_meshes
+from ..settings.root import Report
 from ..solver.errors import FacewrightError
 from ..solver.steps import Steps, finish
 
-Report = dict[str, Any]
 Status = set[Any]
-S = TypeVar("S")
+Requirement = Callable[[Context], str | None]
 
 # Work per timer tick: long enough that redrawing costs little, short enough that Esc feels immediate.
 _SLICE_SECONDS = 0.1
-# These hold on to mesh data for as long as the artist drags, so a finished job waits for them before it writes.
+# These hold on to mesh data for as long as the artist drags, so a job waits for them.
 _DRAGGING = ("TRANSFORM_OT", "SCULPT_OT", "PAINT_OT", "MESH_OT")
 # Undo steps of these modes hold only strokes, so going back to one would leave our changes in place.
 _OWN_UNDO_MODES = {"SCULPT", "PAINT_VERTEX", "PAINT_TEXTURE"}
 
 
-@dataclass(frozen=True)
-class _Running:
-    job: Steps[Any]
+class _Running(NamedTuple):
+    job: Steps[None]
     timer: Timer
 
 
@@ -43,52 +33,64 @@ class _Running:
 _running: list[_Running] = []
 
 
-class JobOperator(bpy.types.Operator):
-    """Scripts run the job inline; a click runs it from a timer, so the window lives and Esc cancels."""
+def load_workflow(name: str) -> Any:
+    """What "area.module:Name" names in `workflows`. Those load numpy and scipy, which enabling the add-on must not."""
+    module, _, attribute = name.partition(":")
+    return getattr(importlib.import_module(f"..workflows.{module}", __package__), attribute)
 
-    bl_options = {"REGISTER", "UNDO"}
-    # Read and write with the armatures in their rest position, where eyes that hang from a bone are in the head.
-    needs_rest_pose = False
-    # First hand the sliders of a head that was deleted to the mesh that replaces it, as saving the file would.
-    adopts_orphans = True
+
+class Operator(bpy.types.Operator):
+    """Greyed, with the reason as its tooltip, while anything that it `requires` is missing."""
+
+    requires: Sequence[Requirement] = ()
 
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
-        """Why the button is greyed, if it is."""
-        return None if selected_meshes(context) else "Select the head's mesh objects"
-
-    def read(self, context: Context) -> Steps[Any]:
-        """Copy what the job needs out of the scene, now, and return the job. It must hold no Blender data."""
-        raise NotImplementedError
-
-    def write(self, context: Context, result: Any) -> Report:
-        """Raise before the first change or not at all. The report has a `summary` line and may have `warnings`."""
-        raise NotImplementedError
-
-    def settings(self, kind: type[S]) -> S:
-        """A settings dataclass filled from the properties of the same names."""
-        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})  # type: ignore[arg-type]
+        return next((reason for requirement in cls.requires if (reason := requirement(context))), None)
 
     @classmethod
-    def poll(cls, context: Context | None) -> bool:
-        assert context
-        reason = "Wait for the running job, or press Esc to stop it" if _running else cls.obstacle(context)
-        if reason:
+    def poll(cls, context: Context) -> bool:
+        if reason := cls.obstacle(context):
             cls.poll_message_set(reason)
         return not reason
 
-    def execute(self, context: Context | None) -> Status:
-        assert context
-        return self._guarded(context, lambda: self._conclude(context, finish(self._start(context))))
 
-    def invoke(self, context: Context | None, event: Event | None) -> Status:
-        assert context
+class JobOperator(Operator):
+    """Runs the `workflow` that it names. After a click the job runs from a timer: the window lives, and Esc cancels."""
+
+    bl_options = {"REGISTER", "UNDO"}
+    workflow = ""
+    _clicked = False
+
+    @classmethod
+    def obstacle(cls, context: Context) -> str | None:
+        return "Wait for the running job, or press Esc to stop it" if _running else super().obstacle(context)
+
+    def prompt(self, context: Context, event: Event) -> Status:
+        """What a click does. A file browser or a dialog that is opened here calls `execute` when it is confirmed."""
+        return self.execute(context)
+
+    def invoke(self, context: Context, event: Event) -> Status:
         if bpy.app.background:
             return self.execute(context)
+        self._clicked = True
+        return self._guarded(context, lambda: self.prompt(context, event))
+
+    def execute(self, context: Context) -> Status:
+        if not self._clicked:
+            return self.run_inline(context)
+        self._clicked = False  # a redo calls this again, and must be done when it returns
         return self._guarded(context, lambda: self._start_timer(context))
 
-    def modal(self, context: Context | None, event: Event | None) -> Status:
-        assert context and event
+    def run_inline(self, context: Context) -> Status:
+        def run() -> Status:
+            finish(self._start(context))
+            return self._conclude(context)
+
+        self._clicked = False
+        return self._guarded(context, run)
+
+    def modal(self, context: Context, event: Event) -> Status:
         if event.type == "ESC" and event.value == "PRESS":
             self.cancel(context)
             self.report({"INFO"}, "Stopped; nothing was changed")
@@ -104,30 +106,19 @@ class JobOperator(bpy.types.Operator):
         # Other timers, such as the one that plays the animation, send the same event.
         return {"PASS_THROUGH"} if status == {"RUNNING_MODAL"} else status
 
-    def cancel(self, context: Context | None) -> None:
-        """Blender also calls this when it loads another file or closes the window."""
-        assert context
-        _stop(context)
+    def cancel(self, context: Context) -> None:
+        """Blender also calls this when it loads another file or closes the window, or a prompt is dismissed."""
+        if not self._clicked:
+            _stop(context)
 
-    def _start(self, context: Context) -> Steps[Any]:
-        self._started = time.perf_counter()
-        with object_mode(context):
-            if self.adopts_orphans and orphans():
-                from ..bridge.keys.handover import adopt_orphans
-
-                adopt_orphans()
-            with self.posed(context):
-                return self.read(context)
-
-    def posed(self, context: Context) -> AbstractContextManager[None]:
-        """The state that the scene is read and written in."""
-        if not self.needs_rest_pose:
-            return nullcontext()
-        from ..bridge.armature.puppet import at_rest
-
-        return at_rest([obj for obj in context.scene.objects if obj.type == "MESH" and obj.parent_bone])
+    def _start(self, context: Context) -> Steps[None]:
+        self._started, self._workflow = time.perf_counter(), load_workflow(self.workflow)(context, self.properties)
+        return self._workflow.start(context)
 
     def _start_timer(self, context: Context) -> Status:
+        # The artist can change the selection, or start another job, while a file browser is open.
+        if reason := self.obstacle(context):
+            raise FacewrightError(reason)
         job = self._start(context)
         _running.append(_Running(job, context.window_manager.event_timer_add(0.01, window=context.window)))
         context.window_manager.modal_handler_add(self)
@@ -135,21 +126,18 @@ class JobOperator(bpy.types.Operator):
         return {"RUNNING_MODAL"}
 
     def _advance(self, context: Context) -> Status:
-        job, deadline = _running[0].job, time.perf_counter() + _SLICE_SECONDS
-        try:
-            progress = next(job)
-            while time.perf_counter() < deadline:
-                progress = next(job)
-        except StopIteration as done:
-            return self._conclude(context, done.value)
-        _show_progress(context, *progress)
-        return {"RUNNING_MODAL"}
+        deadline = time.perf_counter() + _SLICE_SECONDS
+        for progress in _running[0].job:
+            if time.perf_counter() >= deadline:
+                _show_progress(context, *progress)
+                return {"RUNNING_MODAL"}
+        return self._conclude(context)
 
-    def _conclude(self, context: Context, result: Any) -> Status:
+    def _conclude(self, context: Context) -> Status:
         if context.mode in _OWN_UNDO_MODES and "UNDO" in self.bl_options and not bpy.app.background:
             bpy.ops.ed.undo_push(message=f"Before {self.bl_label}")
-        with object_mode(context), self.posed(context):
-            report = {"warnings": [], **self.write(context, result)}
+        report = {"warnings": [], **self._workflow.conclude(context)}
+        del self._workflow  # Blender keeps a finished operator for redo, and would keep the arrays with it
         self._publish(context, {**report, "seconds": round(time.perf_counter() - self._started, 3)})
         for warning in report["warnings"]:
             self.report({"WARNING"}, warning)
@@ -167,22 +155,18 @@ class JobOperator(bpy.types.Operator):
     def _publish(self, context: Context, report: Report) -> None:
         name = type(self).bl_idname.removeprefix("facewright.")
         context.scene.facewright.report = json.dumps({"operator": name, **report}, ensure_ascii=False)
+        redraw_views()
 
 
-class FileJobOperator(JobOperator):
-    """A click asks for the `filepath` property first, and the job then runs inline."""
+def file_browser(operator: JobOperator, context: Context, event: Event) -> Status:
+    """A `prompt` for the operator's `filepath` or `directory`."""
+    context.window_manager.fileselect_add(operator)
+    return {"RUNNING_MODAL"}
 
-    def invoke(self, context: Context | None, event: Event | None) -> Status:
-        assert context
-        if bpy.app.background:
-            return self.execute(context)
-        context.window_manager.fileselect_add(self)
-        return {"RUNNING_MODAL"}
 
-    def path(self) -> Path:
-        if not self.filepath:
-            raise FacewrightError("Choose a file")
-        return Path(bpy.path.abspath(self.filepath))
+def dialog(operator: JobOperator, context: Context, event: Event) -> Status:
+    """A `prompt` for the operator's properties."""
+    return context.window_manager.invoke_props_dialog(operator)
 
 
 def unregister() -> None:

@@ -39,8 +39,8 @@ class FACEWRIGHT_PT_bones(SubPanel, bpy.types.Panel):
     bl_label = "Bones"
     bl_order = 5
 
-    def draw(self, context: Context | None) -> None:
-        assert context and self.layout
+    def draw(self, context: Context) -> None:
+        assert self.layout
         layout, settings, armature = self.layout, context.scene.facewright, active_armature(context)
         skeleton, fit, start, bake, _ = (_section(layout, context, label) for label in _BUTTONS)
         carry(skeleton, settings.rig)
@@ -66,6 +66,3 @@ def _section(layout: UILayout, context: Context, label: str) -> Any:
             elif armature:
                 column.prop_search(options, name, armature.data, "bones")
     return carry(header.operator(f"facewright.{operator}", text=label, icon=icon), options)
-
-
-CLASSES = (FACEWRIGHT_PT_bones,)

@@ -5,16 +5,16 @@ from bpy.types import Context
 
 from ..bridge.records.marker_places import marked
 from ..bridge.selection import selected_meshes
+from ..settings.parts import PARTS
 from .marker_overlay import marker_label
-from .root import SubPanel
+from .root import InSidebar, SubPanel
 
 
 class FACEWRIGHT_PT_landmarks(SubPanel, bpy.types.Panel):
     bl_label = "Landmarks and Parts"
     bl_order = 1
 
-    def draw(self, context: Context | None) -> None:
-        assert context
+    def draw(self, context: Context) -> None:
         layout, tools = self.layout, context.scene.facewright.markers
         column = layout.column(align=True)
         column.operator("facewright.find_landmarks", icon="VIEWZOOM")
@@ -40,4 +40,18 @@ class FACEWRIGHT_PT_landmarks(SubPanel, bpy.types.Panel):
             row.operator("facewright.mirror_landmarks", text="R to L", icon="MOD_MIRROR").source = "R"
 
 
-CLASSES = (FACEWRIGHT_PT_landmarks,)
+class FACEWRIGHT_PT_parts(InSidebar, bpy.types.Panel):
+    bl_label = "Parts"
+    bl_parent_id = "FACEWRIGHT_PT_landmarks"
+
+    def draw(self, context: Context) -> None:
+        layout, found = self.layout, context.scene.facewright.parts
+        layout.operator("facewright.find_parts", icon="VIEWZOOM")
+        column = layout.column(align=True)
+        for name, label, _ in PARTS if found else ():
+            row = column.split(factor=0.5, align=True)
+            row.enabled = found[name].vertices > 0
+            row.operator("facewright.select_part", text=label).part = name
+            row.label(text=f"  {found[name].objects or 'none'}", translate=False)
+        text = "Assign Selected As" if context.mode == "EDIT_MESH" else "Assign Active Object As"
+        layout.operator_menu_enum("facewright.assign_part", "part", text=text)

@@ -80,8 +80,7 @@ class FACEWRIGHT_GT_marker(bpy.types.Gizmo):
     __slots__ = ("drag", "pixel")
     pixel: Vector
 
-    def test_select(self, context: Context | None, location: Any) -> int:
-        assert context
+    def test_select(self, context: Context, location: Any) -> int:
         pixels = {name: at for obj in _shown(context)[:1] for name, at in _pixels(context, marker_places(obj)).items()}
         distances = {name: (pixel - Vector(location)).length for name, pixel in pixels.items()}
         name = min(distances, key=distances.__getitem__, default=None)
@@ -92,7 +91,7 @@ class FACEWRIGHT_GT_marker(bpy.types.Gizmo):
         self.pixel, self.drag.landmark, self.drag.mirror = pixels[name], name, context.scene.facewright.markers.mirror
         return 0
 
-    def draw(self, context: Context | None) -> None:
+    def draw(self, context: Context) -> None:
         if self.is_highlight and not self.is_modal:
             sketch.ring(self.pixel, 2 * _RADIUS, sketch.WHITE)
 
@@ -105,16 +104,12 @@ class FACEWRIGHT_GGT_markers(bpy.types.GizmoGroup):
     bl_options = {"PERSISTENT"}
 
     @classmethod
-    def poll(cls, context: Context | None) -> bool:
-        assert context
+    def poll(cls, context: Context) -> bool:
         return bool(_shown(context))
 
-    def setup(self, context: Context | None) -> None:
+    def setup(self, context: Context) -> None:
         handle = self.gizmos.new(FACEWRIGHT_GT_marker.bl_idname)
         handle.pixel, handle.drag = Vector((0, 0)), handle.target_set_operator("facewright.move_landmark")
-
-
-CLASSES = (FACEWRIGHT_GT_marker, FACEWRIGHT_GGT_markers)
 
 
 def register() -> None:

@@ -30,8 +30,7 @@ class SubPanel(InSidebar):
 class FACEWRIGHT_PT_root(InSidebar, bpy.types.Panel):
     bl_label = "Facewright"
 
-    def draw(self, context: Context | None) -> None:
-        assert context
+    def draw(self, context: Context) -> None:
         layout, job = self.layout, context.window_manager.facewright
         assert layout
         _draw_selection(layout, context)
@@ -57,7 +56,7 @@ class FACEWRIGHT_PT_rig_options(bpy.types.Panel):
     bl_region_type = "HEADER"
     bl_ui_units_x = 13
 
-    def draw(self, context: Context | None) -> None:
+    def draw(self, context: Context) -> None:
         layout, options = self.layout, context.scene.facewright.rig
         layout.label(text="Key Sets (Shift-click for several)")
         layout.grid_flow(columns=3, row_major=True, even_columns=True, align=True).prop(options, "key_sets")
@@ -68,7 +67,9 @@ class FACEWRIGHT_PT_rig_options(bpy.types.Panel):
 
 def carry(button: Any, options: Any) -> Any:
     """Set on a button those of the scene's options that its operator has."""
-    for name in set(options.bl_rna.properties.keys()) & set(button.bl_rna.properties.keys()) - {"rna_type", "name"}:
+    shared = set(options.bl_rna.properties.keys()) & set(button.bl_rna.properties.keys())
+    # The scene's recipe is a list of rows, and an operator's is a file.
+    for name in shared - {"rna_type", "name", "recipe"}:
         setattr(button, name, getattr(options, name))
     return button
 
@@ -105,6 +106,3 @@ def _draw_report(layout: UILayout, context: Context, report: dict[str, Any]) -> 
         paragraph(layout, context, warning, "ERROR", most_lines=5)
     if len(report["warnings"]) > _MOST_WARNINGS:
         layout.label(text="The Info editor has more")
-
-
-CLASSES = (FACEWRIGHT_PT_root, FACEWRIGHT_PT_rig_options)

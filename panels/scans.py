@@ -7,10 +7,10 @@ from typing import Any
 import bpy
 from bpy.types import Context
 
-from ..bridge.character import keys_of
-from ..bridge.records.scan_state import HEAT_MAP, SOLVED, TRANSFERRED, find_head, head_mesh, holds, key_names, mask_name
+from ..bridge.character import keys_of, main_mesh
+from ..bridge.records.scan_state import HEAT_MAP, SOLVED, TRANSFERRED, holds, key_names, mask_name
 from ..solver.keys.names import driving_keys
-from .root import SubPanel
+from .root import SubPanel, carry
 from .text import paragraph
 
 _FIRST_STEPS = (
@@ -26,18 +26,12 @@ _SOLVE_OPTIONS = {
 
 
 def _button(layout: Any, context: Context, operator: str, **look: Any) -> Any:
-    """A button that carries those of the panel's settings which its operator has."""
-    button, settings = layout.operator(f"facewright.{operator}", **look), context.scene.facewright.scans
-    for name in set(button.bl_rna.properties.keys()) & set(settings.bl_rna.properties.keys()) - {"rna_type", "recipe"}:
-        setattr(button, name, getattr(settings, name))
-    return button
+    return carry(layout.operator(f"facewright.{operator}", **look), context.scene.facewright.scans)
 
 
 class FACEWRIGHT_UL_recipe(bpy.types.UIList):
-    def draw_item(  # type: ignore[override]
-        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, owner: Any, name: Any
-    ) -> None:
-        head, row = find_head(context), layout.row(align=True)
+    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: Any, owner: Any, name: Any) -> None:
+        head, row = main_mesh(context), layout.row(align=True)
         scan, rest = (split := row.split(factor=0.27, align=True)).row(align=True), split.split(factor=0.66, align=True)
         scan.prop(item, "scan", text="", emboss=False, placeholder="scan")
         key = rest.row(align=True)
@@ -51,10 +45,8 @@ class FACEWRIGHT_UL_recipe(bpy.types.UIList):
 
 
 class FACEWRIGHT_UL_masks(bpy.types.UIList):
-    def draw_item(  # type: ignore[override]
-        self, context: Any, layout: Any, data: Any, item: Any, icon: Any, owner: Any, name: Any
-    ) -> None:
-        has_mask = mask_name(item.name) in head_mesh(context).vertex_groups
+    def draw_item(self, context: Any, layout: Any, data: Any, item: Any, icon: Any, owner: Any, name: Any) -> None:
+        has_mask = mask_name(item.name) in owner.vertex_groups
         layout.label(text=item.name, icon="MOD_MASK" if has_mask else "BLANK1", translate=False)
         layout.operator("facewright.paint_mask", text="", icon="BRUSH_DATA", emboss=False).key = item.name
 
@@ -67,8 +59,7 @@ class FACEWRIGHT_UL_masks(bpy.types.UIList):
 class FACEWRIGHT_MT_recipe(bpy.types.Menu):
     bl_label = "Recipe"
 
-    def draw(self, context: Context | None) -> None:
-        assert context
+    def draw(self, context: Context) -> None:
         self.layout.operator("facewright.import_recipe", text="Import Recipe...", icon="IMPORT")
         self.layout.operator("facewright.export_recipe", text="Export Recipe...", icon="EXPORT")
         _button(self.layout, context, "estimate_weights", text="Refine Weights").refine = True
@@ -78,9 +69,8 @@ class FACEWRIGHT_MT_recipe(bpy.types.Menu):
 class FACEWRIGHT_MT_import_mask(bpy.types.Menu):
     bl_label = "Import"
 
-    def draw(self, context: Context | None) -> None:
-        assert context
-        layout, head = self.layout, head_mesh(context)
+    def draw(self, context: Context) -> None:
+        layout, head = self.layout, main_mesh(context)
         _button(layout, context, "import_masks", text="File or Folder...", icon="FILE_FOLDER")
         layout.operator_context = "EXEC_DEFAULT"
         own = set(map(mask_name, key_names(head)))
@@ -101,9 +91,9 @@ class FACEWRIGHT_PT_scans(SubPanel, bpy.types.Panel):
     bl_label = "Scans and Masks"
     bl_order = 4
 
-    def draw(self, context: Context | None) -> None:
-        assert context and self.layout
-        layout, settings, head = self.layout, context.scene.facewright.scans, find_head(context)
+    def draw(self, context: Context) -> None:
+        assert self.layout
+        layout, settings, head = self.layout, context.scene.facewright.scans, main_mesh(context)
         if head is None:
             paragraph(layout, context, "Select a rigged head to fit its keys to an actor's scans.")
             return
@@ -143,7 +133,7 @@ class FACEWRIGHT_PT_split_options(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "HEADER"
 
-    def draw(self, context: Context | None) -> None:
+    def draw(self, context: Context) -> None:
         for heading, names in _SOLVE_OPTIONS.items():
             column = self.layout.column(align=True)
             if heading:
@@ -158,12 +148,11 @@ class FACEWRIGHT_PT_masks(SubPanel, bpy.types.Panel):
     bl_options: Any = set()
 
     @classmethod
-    def poll(cls, context: Context | None) -> bool:
-        return bool(context and find_head(context))
+    def poll(cls, context: Context) -> bool:
+        return main_mesh(context) is not None
 
-    def draw(self, context: Context | None) -> None:
-        assert context
-        layout, settings, head = self.layout, context.scene.facewright.scans, head_mesh(context)
+    def draw(self, context: Context) -> None:
+        layout, settings, head = self.layout, context.scene.facewright.scans, main_mesh(context)
         layout.template_list("FACEWRIGHT_UL_masks", "", keys_of(head), "key_blocks", head, "active_shape_key_index")
         if settings.before_painting:
             layout.operator("facewright.finish_painting", icon="CHECKMARK")
@@ -196,14 +185,3 @@ def _draw_fits(layout: Any, context: Context) -> None:
 @lru_cache(maxsize=1)
 def _fits(stored: str) -> dict[str, Any]:
     return json.loads(stored or "{}")
-
-
-CLASSES = (
-    FACEWRIGHT_UL_recipe,
-    FACEWRIGHT_UL_masks,
-    FACEWRIGHT_MT_recipe,
-    FACEWRIGHT_MT_import_mask,
-    FACEWRIGHT_PT_scans,
-    FACEWRIGHT_PT_split_options,
-    FACEWRIGHT_PT_masks,
-)

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import blf
 import bpy
 import gpu
+from gpu_extras.batch import batch_for_shader
 
 Pixel: TypeAlias = Any  # a pair or a 2D Vector
 Colour = tuple[float, float, float, float]
@@ -21,8 +22,6 @@ def ui_scale() -> float:
 
 
 def _draw(shader: Any, kind: Any, points: Sequence[Pixel], colour: Colour) -> None:
-    from gpu_extras.batch import batch_for_shader
-
     gpu.state.blend_set("ALPHA")
     shader.uniform_float("color", colour)
     batch_for_shader(shader, kind, {"pos": [(x, y, 0.0) for x, y in points]}).draw(shader)

@@ -139,12 +139,11 @@ class FacewrightTransitionOptions(TransitionOptions, bpy.types.PropertyGroup):
     pass
 
 
-CLASSES = (FacewrightSkeletonOptions, FacewrightFitOptions, FacewrightBakeOptions, FacewrightTransitionOptions)
-
-
 def register() -> None:
-    for name, kind in zip(("skeleton", "fit", "bake", "transition"), CLASSES, strict=True):
-        setattr(FacewrightScene, name, PointerProperty(type=kind))
+    FacewrightScene.skeleton = PointerProperty(type=FacewrightSkeletonOptions)
+    FacewrightScene.fit = PointerProperty(type=FacewrightFitOptions)
+    FacewrightScene.bake = PointerProperty(type=FacewrightBakeOptions)
+    FacewrightScene.transition = PointerProperty(type=FacewrightTransitionOptions)
     FacewrightScene.selected_bones_only = BoolProperty(
         name="Selected Bones Only", description="Let Fit Bones and Bake to Bones pose only the bones that are selected"
     )

@@ -45,8 +45,5 @@ class FacewrightExpressions(bpy.types.PropertyGroup):
     )
 
 
-CLASSES = (FacewrightExpressions,)
-
-
 def register() -> None:
     FacewrightScene.expressions = PointerProperty(type=FacewrightExpressions)

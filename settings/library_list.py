@@ -71,9 +71,6 @@ def library_list(context: Context) -> Any:
     return context.window_manager.facewright_library
 
 
-CLASSES = (FacewrightListedReference, FacewrightLibraryList)
-
-
 def register() -> None:
     bpy.types.WindowManager.facewright_library = PointerProperty(type=FacewrightLibraryList)
 

@@ -9,9 +9,19 @@ from bpy.props import (
     IntProperty,
     IntVectorProperty,
     PointerProperty,
+    StringProperty,
 )
 
 from .root import FacewrightScene
+
+
+class LandmarksOption:
+    landmarks: StringProperty(
+        name="Landmarks",
+        description="Read the 14 landmarks from this JSON file",
+        subtype="FILE_PATH",
+        options={"SKIP_SAVE"},
+    )
 
 
 class FacewrightMarker(bpy.types.PropertyGroup):
@@ -42,9 +52,6 @@ class FacewrightMarkerPreview(bpy.types.PropertyGroup):
 
     guiding: BoolProperty(name="Guiding", description="See whether landmarks are being placed by hand")
     points: CollectionProperty(type=FacewrightMarker)  # in world space
-
-
-CLASSES = (FacewrightMarker, FacewrightMarkers, FacewrightMarkerTools, FacewrightMarkerPreview)
 
 
 def register() -> None:

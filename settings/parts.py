@@ -16,14 +16,12 @@ PARTS = (
     ("FOLLOWER", "Follows Skin", "Follow the skin underneath, as lashes, brows and beards do"),
     ("STILL", "Still", "Never move, as hair, glasses and clothes"),
 )
+AUTOMATIC = ("AUTOMATIC", "Automatic", "Let Facewright decide again")
 
 
 class FacewrightPart(bpy.types.PropertyGroup):
     vertices: IntProperty(name="Vertices", description="See how many vertices were taken for this part")
     objects: StringProperty(name="Objects", description="See which objects hold this part")
-
-
-CLASSES = (FacewrightPart,)
 
 
 def register() -> None:

@@ -41,6 +41,3 @@ def preferences() -> Any:
     """None with the pip package, and under --factory-startup."""
     add_on = bpy.context.preferences.addons.get(_ADD_ON)
     return add_on.preferences if add_on else None
-
-
-CLASSES = (FacewrightPreferences,)

@@ -62,8 +62,5 @@ class FacewrightRigOptions(RigOptions, bpy.types.PropertyGroup):
     pass
 
 
-CLASSES = (FacewrightRigOptions,)
-
-
 def register() -> None:
     FacewrightScene.rig = PointerProperty(type=FacewrightRigOptions)

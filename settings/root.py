@@ -1,7 +1,12 @@
 """`scene.facewright`: the last report, the running job, and a home for each subject's settings."""
 
+from typing import Any
+
 import bpy
 from bpy.props import FloatProperty, PointerProperty, StringProperty
+
+# What an operator did: a `summary` line, `warnings`, and fields of its own.
+Report = dict[str, Any]
 
 
 class FacewrightScene(bpy.types.PropertyGroup):
@@ -13,9 +18,6 @@ class FacewrightJob(bpy.types.PropertyGroup):
 
     stage: StringProperty(name="Stage", description="See what the running job is doing; empty when idle")
     fraction: FloatProperty(name="Progress", description="See how much of the job is done", min=0, max=1)
-
-
-CLASSES = (FacewrightScene, FacewrightJob)
 
 
 def register() -> None:

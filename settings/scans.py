@@ -104,8 +104,5 @@ class FacewrightScans(SourceOptions, SplitOptions, ReplaceOption, bpy.types.Prop
     fits: StringProperty(options={"HIDDEN"})
 
 
-CLASSES = (FacewrightRecipeRow, FacewrightScans)
-
-
 def register() -> None:
     FacewrightScene.scans = PointerProperty(type=FacewrightScans)

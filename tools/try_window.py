@@ -7,6 +7,7 @@ It prints a line for each trial, and exits with status 1 at the first that fails
 
 import json
 import runpy
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ import bpy
 ui = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("window.py"))))
 EXTENSION = "bl_ext.user_default.facewright"
 context: Any = bpy.context
+ops: Any = getattr(bpy.ops, "facewright")  # noqa: B009 (the stubs do not know it)
 
 
 def is_busy() -> bool:
@@ -58,6 +60,53 @@ def undo(redo: bool = False) -> Iterator[None]:
     yield from ui.pause(5)
 
 
+def confirm_in_browser(operator: str, path: Path) -> Iterator[None]:
+    def browser() -> Any:
+        areas = ((window, area) for window in context.window_manager.windows for area in window.screen.areas)
+        return next(({"window": window, "area": area} for window, area in areas if area.type == "FILE_BROWSER"), None)
+
+    with ui.inside():
+        getattr(ops, operator)("INVOKE_DEFAULT", filepath=str(path))
+    yield from ui.until(browser)
+    yield from ui.pause(10)
+    with context.temp_override(**browser()):
+        bpy.ops.file.execute()
+    yield from ui.until(is_busy)
+
+
+def prompt_trials(folder: Path) -> Iterator[None]:
+    """On a rigged head."""
+    yield from confirm_in_browser("draw_sheet", folder / "sheet.png")
+    yield from ui.press("ESC")
+    yield from finish_job()
+    expect(not list(folder.iterdir()), "Esc stops a job that the file browser started, and leaves no file")
+    yield from confirm_in_browser("draw_sheet", folder / "sheet.png")
+    yield from finish_job()
+    expect((folder / "sheet.png").is_file(), "left alone, that job writes its file")
+    yield from confirm_in_browser("export_character", folder / "head.glb")
+    yield from ui.press("ESC")
+    yield from finish_job()
+    expect([path.name for path in folder.iterdir()] == ["sheet.png"], "Esc discards an export")
+
+    before = set(bpy.data.objects.keys())
+    with ui.inside():
+        ops.bake_bones("INVOKE_DEFAULT", True, bones=4)
+    yield from finish_job()
+    expect(set(bpy.data.objects.keys()) - before == {"Head Bones"}, "a bake to new bones leaves none of its copies")
+    yield from undo()
+    expect(set(bpy.data.objects.keys()) == before and is_rigged(), "and one undo takes the bones away")
+
+    with ui.inside():
+        ops.set_gaze_range("INVOKE_DEFAULT", True, up=0.2)
+    yield from ui.pause(10)
+    yield from ui.press("RET")
+    yield from ui.until(is_busy)
+    yield from finish_job()
+    expect("11° up" in context.scene.facewright.report, "a dialog's job runs from the timer too")
+    yield from undo()
+    expect("eyes turn" not in context.scene.facewright.report and is_rigged(), "and is one undo step")
+
+
 def trials() -> Iterator[None]:
     yield from ui.open_tab()
     yield from add_sample()
@@ -73,6 +122,8 @@ def trials() -> Iterator[None]:
     expect(not is_rigged() and "Head" in bpy.data.objects, "one undo takes the keys away and leaves the head")
     yield from undo(redo=True)
     expect(is_rigged(), "redo brings them back")
+    with tempfile.TemporaryDirectory() as folder:
+        yield from prompt_trials(Path(folder))
     yield from undo()
 
     yield from start_rigging()

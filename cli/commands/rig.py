@@ -8,7 +8,7 @@ import bpy
 from bpy.types import Object
 
 from ...bridge.mesh.mirrors import mirrored
-from ...operators.runner import Report
+from ...settings.root import Report
 from .. import calls, reference_flags
 from ..terminal import Terminal
 

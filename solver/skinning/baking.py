@@ -49,7 +49,9 @@ class Baked:
     solved: SolvedPoses
     take: Floats | None
 
-    def seen(self, evaluated: Callable[[Floats], Floats], settings: PoseSettings, correctives: bool) -> BakeResult:
+    def seen(
+        self, evaluated: Callable[[Floats], Floats], settings: PoseSettings, correctives: bool
+    ) -> Steps[BakeResult]:
         """`evaluated` gives the vertices in a pose, as Blender shows them."""
         skin, names, standing = self.skin, self.shapes.names, evaluated(self.skin.rig.pose)
 
@@ -59,15 +61,16 @@ class Baked:
         def offsets(pose: Floats) -> Floats:
             return evaluated(pose) - standing
 
-        outcomes, unknowns, goal = settle(skin, self.goal, self.solved, wanted, offsets, settings)
-        take = self.take
-        if self.values is not None and not np.array_equal(unknowns, self.solved.unknowns):
-            take = finish(_take_poses(skin, goal, unknowns, self.values, settings))
+        settling = settle(skin, self.goal, self.solved, wanted, offsets, settings)
+        outcomes, unknowns, goal = yield from within(settling, 0, 0.5)
         keys = {
             names[key]: corrective
             for key, (pose, *_) in enumerate(outcomes if correctives else ())
             if (corrective := _corrective(skin, pose, wanted(key), offsets(pose))).any()
         }
+        take = self.take
+        if self.values is not None and not np.array_equal(unknowns, self.solved.unknowns):
+            take = yield from within(_take_poses(skin, goal, unknowns, self.values, settings), 0.5, 1)
         named = dict(zip(names, outcomes, strict=True))
         return BakeResult(named, keyed_axes(skin, settings), take, Shapes.from_dense(keys))
 

@@ -47,7 +47,7 @@ class Fit:
 
     def outcomes(
         self, standing: Floats, evaluated: Callable[[Floats], Floats], settings: PoseSettings
-    ) -> dict[str, Outcome]:
+    ) -> Steps[dict[str, Outcome]]:
         """`evaluated` gives all vertices in a pose, as Blender shows them."""
 
         def offsets(pose: Floats) -> Floats:
@@ -56,7 +56,9 @@ class Fit:
         if self.surface:
             left = self.surface.errors(standing, standing + self.wanted[0])[1]
             settings = replace(settings, threshold=max(settings.threshold, 0.2 * left))
-        found = settle(self.skin, self.goal, self.solved, self.wanted.__getitem__, offsets, settings).outcomes
+        found = (
+            yield from settle(self.skin, self.goal, self.solved, self.wanted.__getitem__, offsets, settings)
+        ).outcomes
         if self.surface:
             before, after, worst = self.surface.errors(standing, evaluated(found[0].pose))
             found = [found[0]._replace(before=before, after=after, worst=worst)]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Floats, norm
-from ..steps import finish
+from ..steps import Steps, within
 from .posing import PoseSettings, SolvedPoses, solve_poses
 from .skin import Goal, Skin, rms
 
@@ -43,7 +43,7 @@ def settle(
     wanted: Callable[[int], Floats],
     evaluated: Callable[[Floats], Floats],
     settings: PoseSettings,
-) -> Settled:
+) -> Steps[Settled]:
     """`wanted(frame)` and `evaluated(pose)` are offsets (n, 3) from standing. Each frame keeps its best pose."""
     count, all_rows = len(goal.squares), np.arange(len(skin.vertices))
     goals = [goal.frames([frame]) for frame in range(count)]
@@ -66,5 +66,6 @@ def settle(
         if not again or not left:
             break
         active, aims = [active[place] for place in again], list(again.values())
-        solved = finish(solve_poses(skin, Goal.joined(aims), settings, solved.unknowns[..., list(again)]))
+        solving = solve_poses(skin, Goal.joined(aims), settings, solved.unknowns[..., list(again)])
+        solved = yield from within(solving, 1 - (left + 1) / _ROUNDS, 1 - left / _ROUNDS)
     return Settled(best, unknowns, Goal.joined(goals))

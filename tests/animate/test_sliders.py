@@ -54,6 +54,17 @@ def test_teeth_whose_head_was_deleted_have_no_other_sliders(scene):
     assert main_mesh(bpy.context) == teeth
 
 
+def test_scan_tools_and_sliders_take_the_same_head(scene, report):
+    _, skin, teeth = linked_rig(main=None)
+    select(skin, teeth)
+    bpy.context.view_layer.objects.active = teeth
+    bpy.ops.facewright.split_key(key="eyeBlinkLeft")
+    assert main_mesh(bpy.context) == skin and report()["keys"] == ["eyeBlinkLeftLeft", "eyeBlinkLeftRight"]
+    for obj in (skin, teeth):
+        obj.select_set(False)
+    assert not bpy.ops.facewright.split_key.poll() and not bpy.ops.facewright.mirror_key.poll()
+
+
 def test_reset_spares_the_artists_body_shapes(scene):
     skin = linked_rig()[1]
     skin.shape_key_add(name="Heavier").value = 0.6

@@ -12,7 +12,6 @@ from support.heads import sample_anatomy
 from facewright.formats.key_sets import key_sets
 from facewright.formats.library import folders as library_module
 from facewright.formats.library.folders import Library, average_reference, template
-from facewright.formats.library_choice import ReferenceChoice
 from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.anatomy.face import Part
 from facewright.solver.arrays import norm, smoothstep
@@ -27,6 +26,7 @@ from facewright.solver.library.criteria import Blending, Criteria
 from facewright.solver.library.profile import ROWS
 from facewright.solver.library.ranking import rank
 from facewright.solver.steps import finish
+from facewright.workflows.library.choice import ReferenceChoice
 
 STARTERS = Library()
 CARDS = [entry.card for entry in STARTERS.entries if entry.starter]

@@ -1,0 +1,1 @@
+"""Actions that play a character's expressions."""

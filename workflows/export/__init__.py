@@ -1,0 +1,1 @@
+"""Files that leave Blender: the character, and a picture of its expressions."""

@@ -1,0 +1,1 @@
+"""The library of references: adding to it, managing it, and choosing from it."""

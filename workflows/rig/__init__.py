@@ -1,0 +1,1 @@
+"""From a neutral head to a rigged one."""
