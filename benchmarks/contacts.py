@@ -32,7 +32,7 @@ class Edges:
         grid = Grid(start[0], top, step_x, _SCAN_STEP, _COLUMNS, round(_SCAN_HEIGHT / _SCAN_STEP))
         solid = truth["skin"] | truth["eye.L"] | truth["eye.R"] | truth["upper_teeth"] | truth["lower_teeth"]
         view = TriangleMesh(vertices, triangles[solid[triangles[:, 0]]]).view(grid)
-        corners = view.sheet.triangles[view.hit]
+        corners = view.mesh.triangles[view.hit]
         outer = (truth["skin"] & (truth["visible_area"] > 0))[corners].any(-1)
         outer &= view.depth < view.depth.min(0) + _HOLLOW
         last_upper = grid.rows - 1 - (outer & (is_upper[corners].sum(-1) >= 2))[::-1].argmax(0)

@@ -3,11 +3,11 @@
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
-# The names are for readers: numpy's stubs lose track of arrays in arithmetic, and differently in each release.
-Floats: TypeAlias = Any
-Ints: TypeAlias = Any
-Bools: TypeAlias = Any
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
 
 TINY = 1e-12
 

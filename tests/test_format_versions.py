@@ -38,7 +38,7 @@ def read_markers(head, number):
 
 
 def read_rig(head, number):
-    rig_record.write_rig_record(head, "average", read_sample_head().landmarks)
+    rig_record.write_rig_record(head, "average", read_sample_head().landmarks, rig_record.RigSetup())
     head.data["facewright_rig"] = json.dumps(json.loads(head.data["facewright_rig"]) | {"format": number})
     rig_record.read_rig_record([head])
 

@@ -9,13 +9,13 @@ import bpy
 from bpy.types import Context, Object
 
 from ..bridge.armature.puppet import at_rest
-from ..bridge.character import character_meshes, face_meshes, main_mesh
+from ..bridge.character import character_meshes, face_meshes, has_expressions, main_mesh
 from ..bridge.mesh.meshes import mesh_of, objects_of, read_head
 from ..bridge.mesh.mirrors import mirrored
 from ..bridge.records.key_record import LEVEL_STEP, read_record
 from ..bridge.records.markers import marker_holder, read_markers
 from ..bridge.records.parts import read_assigned_parts
-from ..bridge.records.rig_record import read_rig_record
+from ..bridge.records.rig_record import read_rig_record, read_rig_setup
 from ..bridge.selection import selected_meshes
 from ..formats.landmark_model import landmark_model
 from ..formats.landmarks import read_landmarks
@@ -32,6 +32,12 @@ class KnownHead(NamedTuple):
     head: Head
     anatomy: Anatomy
     warnings: list[str]
+    falloff_loops: int  # as the head was rigged
+
+    @property
+    def part_objects(self) -> list[str]:
+        """The objects that hold a part of the face."""
+        return [name for name, span in self.head.spans() if self.anatomy.parts[span].any()]
 
     @property
     def skin_object(self) -> str:
@@ -45,9 +51,15 @@ def is_level(obj: Object) -> bool:
 
 
 def face_parts(context: Context) -> list[Object]:
-    """The head and the other meshes of its face, without their levels of detail."""
+    """The head and the other meshes of its face, without their levels of detail.
+
+    Upper teeth have no keys, and eyeballs may have none, but lips and lids must clear them.
+    """
     main = main_mesh(context)
-    return [obj for obj in face_meshes(context) if obj == main or not is_level(obj)]
+    keyed = [obj for obj in face_meshes(context) if obj == main or not is_level(obj)]
+    named = (context.scene.objects.get(name) for name in read_rig_setup(keyed).objects)
+    still = [obj for obj in named if obj and obj.type == "MESH" and not has_expressions(obj)]
+    return sorted([*keyed, *still], key=lambda obj: obj.name)
 
 
 def whole_character(context: Context) -> list[Object]:
@@ -67,7 +79,7 @@ def read_anatomy_job(
     """Call this from a workflow's `read`: it reads the scene at once, and returns the job."""
     head, assigned = read_head(objects), read_assigned_parts(objects)
     find = _read_landmarks_job(objects, head, landmarks_path)
-    halves = [obj.name for obj in mirrored(objects)]
+    halves, falloff_loops = [obj.name for obj in mirrored(objects)], read_rig_setup(objects).falloff_loops
 
     def job() -> Steps[KnownHead]:
         try:
@@ -77,9 +89,10 @@ def read_anatomy_job(
         except FacewrightError:
             refuse_halves(halves)
             raise
+        known = KnownHead(head, anatomy, found.warnings, falloff_loops)
         # Mirrored hair or clothes are no obstacle: they get no keys.
-        refuse_halves([name for name, span in head.spans() if name in halves and anatomy.parts[span].any()])
-        return KnownHead(head, anatomy, found.warnings)
+        refuse_halves([name for name in known.part_objects if name in halves])
+        return known
 
     return job()
 

@@ -9,6 +9,7 @@ from bpy.types import Object
 
 from ...formats.versions import require_known_format
 from ...solver.arrays import Floats, norm, transformed
+from ...solver.constraints.solve import FALLOFF_LOOPS
 from ...solver.geometry.rigid import best_affine, misfit
 from ..mesh.meshes import mesh_of, shown_neutral, world_matrix
 from .stored_arrays import checksum
@@ -25,12 +26,21 @@ class RigRecord(NamedTuple):
     identity: list[str]  # the artist's keys that were on
 
 
-def write_rig_record(skin: Object, reference: str, landmarks: Floats, identity: Sequence[str] = ()) -> None:
+class RigSetup(NamedTuple):
+    """What later changes to the keys need in order to treat the face as Rig Face did. Old records lack it."""
+
+    falloff_loops: int = FALLOFF_LOOPS
+    objects: Sequence[str] = ()  # those that hold a part of the face, also one that no key moves
+
+
+def write_rig_record(
+    skin: Object, reference: str, landmarks: Floats, setup: RigSetup, identity: Sequence[str] = ()
+) -> None:
     local, rest = transformed(np.linalg.inv(world_matrix(skin)), landmarks), shown_neutral(skin)
     anchors = _nearest(rest, local)
     record = {"format": FORMAT, "reference": reference, "landmarks": local.tolist(), "neutral": checksum(rest)}
     record |= {"anchors": anchors, "anchor_places": rest[anchors].tolist(), "identity": list(identity)}
-    mesh_of(skin)[_PROPERTY] = json.dumps(record)
+    mesh_of(skin)[_PROPERTY] = json.dumps(record | setup._asdict())
 
 
 def read_rig_record(objects: Sequence[Object]) -> RigRecord | None:
@@ -43,10 +53,15 @@ def read_rig_record(objects: Sequence[Object]) -> RigRecord | None:
     return records[0] if not fitting and len({mesh_of(obj)[_PROPERTY] for obj in skins}) == 1 else None
 
 
+def read_rig_setup(objects: Sequence[Object]) -> RigSetup:
+    record: dict[str, Any] = next((json.loads(text) for obj in objects if (text := obj.data.get(_PROPERTY))), {})
+    return RigSetup(**{name: record[name] for name in RigSetup._fields if name in record})
+
+
 def pass_rig_record(old: Object, new: Object) -> None:
     """Move the record to another version of the same face."""
     if (record := read_rig_record([old])) and record.landmarks is not None:
-        write_rig_record(new, record.reference, record.landmarks)
+        write_rig_record(new, record.reference, record.landmarks, read_rig_setup([old]))
         del mesh_of(old)[_PROPERTY]
 
 

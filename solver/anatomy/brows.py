@@ -15,7 +15,7 @@ TALL_EYE = 13.0
 
 def brow_rows(face: Face, opening: str) -> Ints:
     """The vertices of the highest wide piece that lies over the eye and clear of its lid; none if there is none."""
-    rows, followers = face.sheet(Part.FOLLOWER)
+    rows, followers = face.mesh_of(Part.FOLLOWER)
     if not len(rows):
         return rows
     found, lid = Pieces(followers), face.edges(opening)[0]

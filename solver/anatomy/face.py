@@ -91,7 +91,7 @@ class Face:
     @cached_property
     def balls(self) -> dict[str, Ball]:
         """By opening, for the eyes that have an eyeball."""
-        eyes = {opening: self.sheet(part)[1] for opening, part in EYEBALLS.items()}
+        eyes = {opening: self.mesh_of(part)[1] for opening, part in EYEBALLS.items()}
         return {opening: Ball.around(eye) for opening, eye in eyes.items() if len(eye)}
 
     def edges(self, opening: str, values: Floats | None = None) -> Floats:
@@ -109,5 +109,5 @@ class Face:
     def rows(self, *parts: Part) -> Ints:
         return np.flatnonzero(np.isin(self.parts, parts))
 
-    def sheet(self, *parts: Part) -> tuple[Ints, TriangleMesh]:
+    def mesh_of(self, *parts: Part) -> tuple[Ints, TriangleMesh]:
         return self.whole.within(np.isin(self.parts, parts))

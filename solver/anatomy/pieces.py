@@ -28,7 +28,7 @@ class Pieces:
         """The minimum of per-vertex values over each piece."""
         return np.minimum.reduceat(values[self._order], self._starts)
 
-    def mean(self, values: Floats) -> Floats:
+    def mean(self, values: Floats | Bools) -> Floats:
         return np.bincount(self.of_vertex, values) / self.sizes
 
     def inside(self, low: Floats, high: Floats) -> Bools:

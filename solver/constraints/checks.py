@@ -37,7 +37,7 @@ def check_keys(face: Face, shapes: Shapes) -> dict[str, Check]:
 
     def pose(name: str) -> Floats:
         names = {name, PLAYED_OVER.get(name)} & set(shapes.names)
-        return sum(shapes.dense(key, len(face.vertices)) for key in shapes.names if key in names)
+        return np.sum([shapes.dense(key, len(face.vertices)) for key in shapes.names if key in names], axis=0)
 
     blinks = {f"eye.{side}": f"eyeBlink{word}" for word, side in SIDES.items() if f"eyeBlink{word}" in shapes.names}
     if showing := [
@@ -74,6 +74,6 @@ def eye_showing(face: Face, opening: str, delta: Floats) -> float:
     x, _, z = np.moveaxis(grid.points(np.arange(grid.rows)[:, None], np.arange(grid.columns), 0.0), -1, 0)
     inside = (z < np.interp(x, upper[:, 0], upper[:, 2])) & (z > np.interp(x, lower[:, 0], lower[:, 2]))
     posed, lids = face.vertices + delta, face.skin.triangles[~face.lining[face.skin.triangles].all(1)]
-    rows, eyeball = face.sheet(EYEBALLS[opening])
+    rows, eyeball = face.mesh_of(EYEBALLS[opening])
     behind = TriangleMesh(posed[rows], eyeball.triangles).view(grid).depth
     return float((TriangleMesh(posed, lids).view(grid).depth >= behind)[inside].mean())

@@ -5,13 +5,13 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from ..anatomy.face import EDGE_POINTS, EDGE_REACH, OPENINGS, Face, Part
-from ..arrays import Bools, Floats, cells, norm, smoothstep, unit
+from ..arrays import Bools, Floats, Ints, cells, norm, smoothstep, unit
 from ..geometry.proximity import SurfacePoints
 from ..geometry.raster import Grid
+from ..geometry.rigid import Rigid
 from ..geometry.triangle_mesh import TriangleMesh
-from ..transfer.rigid_parts import Rigid
 
-_PIXELS = 56
+_PIXELS, _PROBES = 56, 64
 # A triangle's corner, an edge's middle and its centre: on a coarse mesh it is the middles that cut through.
 _SAMPLES = np.array([[1, 0, 0], [0, 0.5, 0.5], [0.5, 0, 0.5], [1 / 3] * 3])
 _NEIGHBOURS, _BURIED = 14, 0.6
@@ -21,14 +21,20 @@ _LEFT_TO_PUSH = 0.1  # of the eye's width
 
 
 class Obstacle:
-    """A part's outer surface as its distance from `centre` in every forward direction."""
+    """A rigid part, the face's vertices `rows`, as its distance from `centre` in every forward direction."""
 
-    def __init__(self, part: TriangleMesh, centre: Floats) -> None:
-        self.centre = centre
-        flat = self._flattened(part.vertices)
-        _, front = TriangleMesh(flat, part.triangles).within(unit(part.vertices - centre)[:, 1] < 0.3)
+    def __init__(self, rows: Ints, mesh: TriangleMesh, centre: Floats) -> None:
+        self.mesh, self.centre = mesh, centre
+        few = slice(None, None, len(rows) // _PROBES + 1)
+        self._probes, self._probe_rest = rows[few], mesh.vertices[few]
+        flat = self._flattened(mesh.vertices)
+        _, front = TriangleMesh(flat, mesh.triangles).within(unit(mesh.vertices - centre)[:, 1] < 0.3)
         low, high = (front.vertices.min(0), front.vertices.max(0)) if len(front) else (np.zeros(3), np.ones(3))
         self._view = front.view(Grid.spanning(low, high, _PIXELS))
+
+    def carrier(self, motion: Floats) -> Rigid:
+        """How each pose of the face's `motion` (n, poses, 3) moves it."""
+        return Rigid.fitted(self._probe_rest, motion[self._probes])
 
     def clearance(self, points: Floats) -> Floats:
         """How far outside the part each point (..., 3) is; inf where the part is not under it."""
@@ -44,7 +50,7 @@ class Obstacle:
         return flat
 
 
-def drape(face: Face, opening: str, eyeball: TriangleMesh, motion: Floats) -> None:
+def drape(face: Face, opening: str, eyeball: TriangleMesh, motion: Floats, among: Bools | bool) -> None:
     """Bring lids that pass deep through a bulging eyeball forwards, to where a push from its centre can do the rest."""
     low, high = eyeball.vertices.min(0), eyeball.vertices.max(0)
     if low[1] > face.edges(opening)[:, EDGE_POINTS // 2, 1].mean() - _SHALLOW:
@@ -61,7 +67,7 @@ def drape(face: Face, opening: str, eyeball: TriangleMesh, motion: Floats) -> No
     sinking = buried((rest[:, None] + moved).reshape(-1, 3)).reshape(len(rows), -1) - buried(rest)[:, None]
     # The lining stays deeper, so that the lid keeps a thickness.
     allowed = _LEFT_TO_PUSH * face.width(opening) + _SHALLOW * face.lining[rows]
-    motion[rows, :, 1] -= shares[rows, None] * (sinking - allowed[:, None]).clip(0)
+    motion[rows, :, 1] -= shares[rows, None] * (sinking - allowed[:, None]).clip(0) * among
 
 
 class Clearance:
@@ -102,9 +108,10 @@ class Clearance:
         self._field = sparse.csr_matrix(layout, (len(weights), len(nodes)), np.float32)
 
     def push(
-        self, motion: Floats, obstacle: Obstacle, carrier: Rigid, margin: float, lift: float = 0.0, among: Bools = True
+        self, motion: Floats, obstacle: Obstacle, margin: float, lift: float = 0.0, among: Bools | bool = True
     ) -> None:
-        """Change `motion` (n, poses, 3) while the obstacle moves by `carrier`. Far-moved skin keeps `lift` more."""
+        """Change `motion` (n, poses, 3) to keep `margin` from the obstacle, and `lift` more where skin moves far."""
+        carrier = obstacle.carrier(motion)
         moved = (self._samples @ motion.reshape(len(motion), -1)).reshape(len(self._sample_rest), -1, 3)
         poses = np.flatnonzero((np.abs(moved).max(0).max(1) > 0.3) & among)
         moved, resting = moved[:, poses], obstacle.clearance(self._sample_rest)

@@ -1,10 +1,12 @@
-"""Give the head's lid and lip edges the relation that the reference's have in each pose."""
+"""Measure and set the gap between the two edges of an eye or the mouth, in every pose at once."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ..anatomy.face import EDGE_POINTS, MOUTH, OPENINGS, Face, Part
-from ..arrays import Floats, norm, smoothstep
+from ..arrays import Bools, Floats, norm, smoothstep
 from ..geometry.proximity import SurfacePoints
 
 _HANDLES = 9
@@ -13,6 +15,11 @@ _TYPICAL_WIDTH = {"eye.L": 23.0, "eye.R": 23.0, MOUTH: 46.0}
 LID_OVERLAP, _LID_IN_FRONT = 0.25, 0.3
 SHUT, _SEALING = 0.93, 1.15
 _LIPS_APART = (6.0, 2.0)
+
+
+class InBetweens(NamedTuple):
+    edges: Floats  # (2, EDGE_POINTS, poses, 3) the motion of the reference's edges
+    pairs: list[tuple[int, int]]  # the pose of each in-between, and that of its full key
 
 
 class EdgeHandles:
@@ -66,12 +73,12 @@ def closures(face: Face, opening: str, motion: Floats) -> Floats:
     return gaussian_filter1d(-change * heights, 1.5, axis=0) / gaussian_filter1d(heights**2, 1.5, axis=0)
 
 
-def is_shut(closure: Floats) -> Floats:
+def is_shut(closure: Floats) -> Bools:
     return np.median(closure[EDGE_POINTS // 4 : -EDGE_POINTS // 4], axis=0) > SHUT
 
 
-def match_lids(handles: EdgeHandles, motion: Floats, closure: Floats) -> None:
-    """Close the lids by the same share of their opening as the reference's."""
+def match_lids(handles: EdgeHandles, motion: Floats, closure: Floats, poses: Bools) -> None:
+    """Close the lids by the share `closure` of their opening, in these poses."""
     rest = np.subtract(*handles.face.edges(handles.opening))[:, None]
     # A slight overlap is only a seal, which `shut_lids` makes in millimetres: as a share it would grow with the eye.
     only_seals = np.median(closure, axis=0) < _SEALING
@@ -80,10 +87,10 @@ def match_lids(handles: EdgeHandles, motion: Floats, closure: Floats) -> None:
     meeting = smoothstep(0.3, 1, closure)[..., None]
     error = meeting * ([0, -_LID_IN_FRONT, 0] - rest - change)
     error[..., 2] = -closure * rest[..., 2] - change[..., 2]
-    handles.change_gap(motion, error)
+    handles.change_gap(motion, error * poses[:, None])
 
 
-def shut_lids(handles: EdgeHandles, motion: Floats, shut: Floats) -> None:
+def shut_lids(handles: EdgeHandles, motion: Floats, shut: Bools) -> None:
     """Leave no slit in the poses that are `shut`, however unlike the two lids' vertices are spaced."""
     rest = handles.face.edges(handles.opening)
     # At a corner both edges are one piece of skin, which cannot overlap itself.
@@ -102,7 +109,7 @@ def shut_lids(handles: EdgeHandles, motion: Floats, shut: Floats) -> None:
         handles.change_gap(motion, error)
 
 
-def match_lips(handles: EdgeHandles, motion: Floats, wanted: Floats, sealing: Floats) -> None:
+def match_lips(handles: EdgeHandles, motion: Floats, wanted: Floats, sealing: Bools | bool) -> None:
     """Change the gap between the lips by `wanted` (EDGE_POINTS, poses, 3), and close it in the `sealing` poses."""
     resting = np.subtract(*handles.face.edges(MOUTH))[:, 2:].clip(0)
     wanted = wanted.copy()
@@ -112,14 +119,14 @@ def match_lips(handles: EdgeHandles, motion: Floats, wanted: Floats, sealing: Fl
     handles.change_gap(motion, touching[..., None] * (wanted - np.subtract(*handles.edges(motion))))
 
 
-def place_in_between(handles: EdgeHandles, motion: Floats, ours: Floats, pairs: list[tuple[int, int]]) -> None:
-    """Put each (in-between, full) pair's edges at the fraction of the head's full pose that the reference's are at.
+def place_in_betweens(handles: EdgeHandles, motion: Floats, reference: InBetweens) -> None:
+    """Put each in-between's edges at the fraction of the head's full pose that the reference's are at.
 
-    `ours` are the reference's edge motions. On an axis where its full pose barely moves, the carried offset stays.
+    On an axis where the reference's full pose barely moves, the carried offset stays.
     """
-    theirs = handles.edges(motion)
+    ours, theirs = reference.edges, handles.edges(motion)
     error = np.zeros_like(theirs)
-    for between, full in pairs:
+    for between, full in reference.pairs:
         moves = smoothstep(0.5, 1.5, np.abs(ours[:, :, full]))
         fraction = ours[:, :, between] / np.where(moves > 0, ours[:, :, full], 1)
         error[:, :, between] = moves * (fraction * theirs[:, :, full] - theirs[:, :, between])

@@ -1,65 +1,82 @@
-"""An eye and the mouth of the head, each with everything that keeps its contacts right."""
+"""An eye and the mouth, each with its target and the projections that meet it."""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
+from ..anatomy.face import EDGE_POINTS, EYEBALLS, MOUTH, Face, Part
 from ..arrays import Bools, Floats
-from ..transfer.rigid_parts import Rigid, turned_eye
 from .clearance import Clearance, Obstacle, drape
-from .contacts import EdgeHandles, is_shut, match_lids, match_lips, shut_lids
+from .contacts import EdgeHandles, InBetweens, closures, is_shut, match_lids, match_lips, place_in_betweens, shut_lids
 
+# A tolerance for the keys of a finished rig, so that lids which are right already do not creep with every solve.
+LID_PLAY = 0.8
 _LID_THICKNESS, _LID_LIFT = 0.8, 0.3
 _LIP_THICKNESS = 1.2
 _ARCH_CENTRE = np.array([0, 40.0, 0])
+# As shares of an opening's width: how far from it skin is kept clear, and the finest detail of that push.
+_LID_REACH, _LIP_REACH, _DETAIL = 0.5, 0.4, 0.09
+
+
+@dataclass(frozen=True)
+class LidTarget:
+    closure: Floats  # (EDGE_POINTS, poses), as `closures` measures it
+    tolerance: float = 0.0  # mm by which a pose may miss it and stay as it is
+    poses: Bools | bool = True  # (poses,) those that are solved at all
+    in_betweens: InBetweens | None = None
+
+
+@dataclass(frozen=True)
+class LipTarget:
+    gaps: Floats  # (EDGE_POINTS, poses, 3), as `gap_changes` measures them
+    sealing: Bools | bool = False  # (poses,) those in which the lips meet, even if they rest apart
+    in_betweens: InBetweens | None = None
 
 
 class Eye:
-    """`turns` are rotation vectors (poses, 3), and `closure` is what `contacts.closures` gives on the reference."""
-
-    def __init__(self, face: Face, opening: str, loops: int, turns: Floats, closure: Floats) -> None:
-        self._face, self._opening, self._closure = face, opening, closure
-        self.lids = None if opening in face.sealed else EdgeHandles(face, opening, loops)
-        self._rows, self._sheet = face.sheet(EYEBALLS[opening])
-        self._gaze, self._eyeball = Rigid.still(len(turns)), None
+    def __init__(self, face: Face, opening: str, loops: int) -> None:
+        self._face, self._opening = face, opening
+        self._lids = None if opening in face.sealed else EdgeHandles(face, opening, loops)
+        self._eyeball = None
         if ball := face.balls.get(opening):
-            self._gaze, self._eyeball = turned_eye(face, opening, ball, turns), Obstacle(self._sheet, ball.centre)
-            self._clearance = Clearance(face, opening, 0.5 * face.width(opening), 0.09 * face.width(opening))
+            self._eyeball = Obstacle(*face.mesh_of(EYEBALLS[opening]), ball.centre)
+            self._clearance = Clearance(face, opening, _LID_REACH * face.width(opening), _DETAIL * face.width(opening))
 
-    def pose(self, motion: Floats) -> None:
-        """Turn the eyeball, and part or close the lids as far as the reference's."""
-        motion[self._rows] = self._gaze.motion(self._face.vertices[self._rows])
-        if self.lids:
-            match_lids(self.lids, motion, self._closure)
+    def match(self, motion: Floats, target: LidTarget) -> None:
+        if self._lids:
+            heights = np.subtract(*self._face.edges(self._opening))[:, 2:]
+            misses = np.abs((closures(self._face, self._opening, motion) - target.closure) * heights).max(0)
+            match_lids(self._lids, motion, target.closure, (misses >= target.tolerance) & target.poses)
+            if target.in_betweens:
+                place_in_betweens(self._lids, motion, target.in_betweens)
 
-    def settle(self, motion: Floats) -> None:
+    def settle(self, motion: Floats, target: LidTarget) -> None:
         """Lift the lids out of the eyeball, and leave no slit where they are shut. Each disturbs the other a little."""
-        shut = is_shut(self._closure)
+        shut = is_shut(target.closure) & target.poses
         if self._eyeball:
-            drape(self._face, self._opening, self._sheet, motion)
-        for among in (True, shut):
+            drape(self._face, self._opening, self._eyeball.mesh, motion, target.poses)
+        for among in (target.poses, shut):
             if self._eyeball:
-                self._clearance.push(motion, self._eyeball, self._gaze, _LID_THICKNESS, _LID_LIFT, among)
-            if self.lids:
-                shut_lids(self.lids, motion, shut)
+                self._clearance.push(motion, self._eyeball, _LID_THICKNESS, _LID_LIFT, among)
+            if self._lids:
+                shut_lids(self._lids, motion, shut)
 
 
 class Mouth:
-    """`gaps` (EDGE_POINTS, poses, 3) is how the lips should part; in the `sealing` poses they must meet."""
+    def __init__(self, face: Face, loops: int) -> None:
+        self._lips, self._opens = EdgeHandles(face, MOUTH, loops), MOUTH not in face.sealed
+        self._clearance = Clearance(face, MOUTH, _LIP_REACH * face.width(MOUTH), _DETAIL * face.width(MOUTH))
+        centre = face.edges(MOUTH)[:, EDGE_POINTS // 2].mean(0) + _ARCH_CENTRE
+        arches = (face.mesh_of(part) for part in (Part.UPPER_TEETH, Part.LOWER_TEETH))
+        self._teeth = [Obstacle(rows, mesh, centre) for rows, mesh in arches if len(rows)]
 
-    def __init__(self, face: Face, loops: int, jaw: Rigid, gaps: Floats, sealing: Bools) -> None:
-        self.lips = EdgeHandles(face, MOUTH, loops)
-        self._gaps, self._sealing = gaps * (MOUTH not in face.sealed), sealing
-        centre = face.edges(MOUTH)[:, len(gaps) // 2].mean(0) + _ARCH_CENTRE
-        self._clearance = Clearance(face, MOUTH, 0.4 * face.width(MOUTH), 0.09 * face.width(MOUTH))
-        self._teeth = [
-            (Obstacle(teeth, centre), carrier)
-            for part, carrier in ((Part.UPPER_TEETH, Rigid.still(len(sealing))), (Part.LOWER_TEETH, jaw))
-            if len(teeth := face.sheet(part)[1])
-        ]
+    def match(self, motion: Floats, target: LipTarget) -> None:
+        match_lips(self._lips, motion, target.gaps * self._opens, target.sealing)
 
-    def pose(self, motion: Floats) -> None:
-        match_lips(self.lips, motion, self._gaps, self._sealing)
+    def place_in_betweens(self, motion: Floats, target: LipTarget) -> None:
+        if target.in_betweens:
+            place_in_betweens(self._lips, motion, target.in_betweens)
 
     def clear_teeth(self, motion: Floats) -> None:
-        for teeth, carrier in self._teeth:
-            self._clearance.push(motion, teeth, carrier, _LIP_THICKNESS)
+        for teeth in self._teeth:
+            self._clearance.push(motion, teeth, _LIP_THICKNESS)

@@ -21,25 +21,25 @@ class Followers:
 
     def __init__(self, face: Face) -> None:
         self.face = face
-        self.rows, self._sheet = face.sheet(Part.FOLLOWER)
+        self.rows, self._mesh = face.mesh_of(Part.FOLLOWER)
         if not len(self.rows):
             return
-        skin, self._pieces = face.skin, Pieces(self._sheet)
+        skin, self._pieces = face.skin, Pieces(self._mesh)
         outside = skin.triangles[skin.grown(~face.lining)[skin.triangles].all(1)]
-        under, _, gaps = ProximityQuery(skin.vertices, outside).closest(self._sheet.vertices)
+        under, _, gaps = ProximityQuery(skin.vertices, outside).closest(self._mesh.vertices)
         self._binding = under.matrix(len(face.vertices))
         self._roots = gaps < self._least(gaps) + _OTHER_ROOT
         self._lashes = {opening: self._root_lashes(opening, under, gaps) for opening in EYEBALLS}
 
         # A moustache hangs over the lower lip without growing from it.
         sides = under.of(face.sides)
-        upper, lower = (self._share(self._roots & (sign * sides > 0.3)) for sign in (1, -1))
+        upper, lower = (self._mean(self._roots & (sign * sides > 0.3)) for sign in (1, -1))
         self._roots &= ~((sides < -0.3) & (lower < 0.35 * upper)) & ~((sides > 0.3) & (upper < 0.35 * lower))
 
     def copy(self, values: Floats) -> None:
         """Give the followers of `values` (n, ...), such as skin weights, those of the skin at their roots."""
         if len(self.rows):
-            values[self.rows] = harmonic_fill(self._sheet.laplacian, self._roots, self._binding @ values)
+            values[self.rows] = harmonic_fill(self._mesh.laplacian, self._roots, self._binding @ values)
 
     def move(self, motion: Floats) -> None:
         """Set the followers of `motion` (n, poses, 3) from its skin."""
@@ -48,15 +48,23 @@ class Followers:
         under = np.c_[
             self._binding @ self.face.vertices, self._binding.astype(motion.dtype) @ motion.reshape(len(motion), -1)
         ]
-        under = harmonic_fill(self._sheet.laplacian, self._roots, under).reshape(len(under), -1, 3)
+        under = harmonic_fill(self._mesh.laplacian, self._roots, under).reshape(len(under), -1, 3)
         anchors, moved = under[:, :1], under[:, 1:]
         for opening, ball in self.face.balls.items():
             # Lashes tip over as their lid rolls around the eye.
             lashes = self._lashes[opening]
             start = anchors[lashes] - ball.centre
-            arms = self._sheet.vertices[lashes, None] - anchors[lashes]
+            arms = self._mesh.vertices[lashes, None] - anchors[lashes]
             moved[lashes] += swing(unit(start), unit(start + moved[lashes]), arms)
         motion[self.rows] = moved * (norm(moved) > 1e-4)[..., None]
+
+    def add_change(self, motion: Floats, before: Floats) -> None:
+        """Add to the followers of `motion` what its skin has changed since `before`, keeping what is sculpted in."""
+        if len(self.rows):
+            both = np.concatenate([before, motion], axis=1)
+            self.move(both)
+            old, new = np.split(both[self.rows], 2, axis=1)
+            motion[self.rows] += new - old
 
     def _root_lashes(self, opening: str, under: SurfacePoints, gaps: Floats) -> Bools:
         """Find the pieces that grow from this eye's lid edges, and root them there."""
@@ -68,14 +76,14 @@ class Followers:
         if size > 1 and (brow := np.isin(self.rows, brow_rows(face, opening))).any():
             lashes &= ~brow
             # It hangs from its upper edge, and the lid slides out from under the rest.
-            self._roots[brow] = (self._sheet.laplacian @ to_edge)[brow] >= 0
+            self._roots[brow] = (self._mesh.laplacian @ to_edge)[brow] >= 0
         # Lashes curl back towards the fold of the lid, which must not hold their tips.
         stands_off = -self._least(-gaps) > 2 * size
         root_gaps = gaps + np.where(stands_off, (to_edge - ON_LID_EDGE).clip(0), 0)
         self._roots[lashes] = (root_gaps < self._least(root_gaps) + _LASH_ROOT)[lashes]
 
         # A card that lies flat on the lid would stretch with it, so it rides the lid's edge instead.
-        riding = lashes & ~stands_off & (size * self._share(to_edge) > ON_LID_EDGE / 2)
+        riding = lashes & ~stands_off & (size * self._mean(to_edge) > ON_LID_EDGE / 2)
         edge = SurfacePoints.joined(face.curves[name] for name in OPENINGS[opening])
         places = np.c_[face.skin.vertices, ON_LID_EDGE * face.sides]
         squares = cdist(under[riding].of(places), edge.of(places), "sqeuclidean")
@@ -88,5 +96,5 @@ class Followers:
     def _least(self, values: Floats) -> Floats:
         return self._pieces.least(values)[self._pieces.of_vertex]
 
-    def _share(self, values: Floats) -> Floats:
+    def _mean(self, values: Floats | Bools) -> Floats:
         return self._pieces.mean(values)[self._pieces.of_vertex]

@@ -7,7 +7,7 @@ from scipy.spatial import cKDTree
 from ..anatomy.face import MOUTH, Face, Part
 from ..arrays import Floats, cells, norm, smoothstep
 from ..geometry.laplace import factor, harmonic_fill
-from ..transfer.rigid_parts import Rigid
+from ..geometry.rigid import Rigid
 
 # A lining keeps its distance to the skin outside while the flesh between is this thin, and lets go when that thick.
 _THIN, _THICK = 9.0, 24.0
@@ -17,7 +17,7 @@ _SOCKET_REACH = 7.0
 _RIM, _RIM_BLUR = 4.0, 0.9
 
 
-class Interior:
+class Linings:
     """Lining = its share of the jaw's motion + what the nearest outer skin does beyond that, fading with depth."""
 
     def __init__(self, face: Face) -> None:
@@ -41,11 +41,11 @@ class Interior:
         self._holds = np.maximum(skin.areas[soft], 1e-3) / _HOLD_MM**2
         self._in_socket = in_socket & face.lining
 
-    def jaw_shares(self, outside: Floats) -> Floats:
+    def jaw_weights(self, outside: Floats) -> Floats:
         """How much of the jaw's motion each skin vertex takes, given that for the outer skin."""
         face = self.face
-        shares = np.where(face.lining, self._on_jaw, outside.clip(0, 1))
-        shares = harmonic_fill(face.skin.laplacian, ~self._soft | self._in_socket, shares)
+        weights = np.where(face.lining, self._on_jaw, outside.clip(0, 1))
+        weights = harmonic_fill(face.skin.laplacian, ~self._soft | self._in_socket, weights)
         # Roof and floor are far from any skin outside, and belong wholly to one jaw.
         upper, lower = face.edge_distances[MOUTH][:, self._soft]
         lips = face.edges(MOUTH)[:, :, 2].mean()
@@ -53,12 +53,12 @@ class Interior:
         by_lips = smoothstep(-8, 8, upper - lower)
         decided = by_height + smoothstep(1, 7, np.abs(upper - lower)) * (by_lips - by_height)
         if self._on_jaw.any():
-            decided = smoothstep(0.25, 0.75, shares[self._soft])
+            decided = smoothstep(0.25, 0.75, weights[self._soft])
         depth = smoothstep(4, 14, np.minimum(upper, lower)) * ~self._in_socket[self._soft]
-        shares[self._soft] += depth * (decided - shares[self._soft])
-        return shares
+        weights[self._soft] += depth * (decided - weights[self._soft])
+        return weights
 
-    def fill(self, motion: Floats, jaw: Rigid, shares: Floats) -> None:
+    def fill(self, motion: Floats, jaw: Rigid, weights: Floats) -> None:
         """Set the linings of `motion` (n, poses, 3) from its outer skin."""
         skin, soft = self.face.skin, np.flatnonzero(self._soft)
         if not len(soft):
@@ -68,12 +68,12 @@ class Interior:
         pull = (pull - rows @ sparse.diags((~self.face.lining).astype(float))).tocsc()
         pull.eliminate_zeros()
         used = np.flatnonzero(np.diff(pull.indptr))
-        shares = shares.astype(np.float32)[:, None, None]
-        beyond_jaw = motion[used] - shares[used] * jaw.motion(skin.vertices[used])
+        weights = weights.astype(np.float32)[:, None, None]
+        beyond_jaw = motion[used] - weights[used] * jaw.motion(skin.vertices[used])
         beyond_jaw *= smoothstep(0.05, 0.2, norm(beyond_jaw))[..., None]
         solver = factor((rows[:, soft] + sparse.diags(self._holds)).astype(np.float32))
         forces = pull[:, used].astype(np.float32) @ beyond_jaw.reshape(len(used), -1) + np.float32(1e-20)
-        motion[soft] = solver.solve(forces).reshape(len(soft), -1, 3) + shares[soft] * jaw.motion(skin.vertices[soft])
+        motion[soft] = solver.solve(forces).reshape(len(soft), -1, 3) + weights[soft] * jaw.motion(skin.vertices[soft])
 
 
 def soften_rims(face: Face, motion: Floats) -> None:
@@ -87,7 +87,7 @@ def soften_rims(face: Face, motion: Floats) -> None:
     motion[rim] -= change * smoothstep(0, 0.5, norm(motion[rim]))[..., None]
 
 
-def outer_jaw_shares(face: Face, motion: Floats, jaw: Rigid) -> Floats:
+def outer_jaw_weights(face: Face, motion: Floats, jaw: Rigid) -> Floats:
     """The share of the jaw's motion in each skin vertex's, in the pose that opens it most and does least else."""
     rigid = jaw.motion(face.skin.vertices)
     lower_lip = face.curves["lip_lower"]

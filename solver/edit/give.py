@@ -21,8 +21,6 @@ from .rebuild import followed
 
 # A mesh that comes no nearer to the skin than this was not made for this face, or has been moved aside.
 _NEAR_SKIN = 25.0
-# The artist's creases are meant.
-_AS_SCULPTED = TransferSettings(seam_angle=pi)
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,9 @@ class Given:
     is_skin: bool  # whether they are another version of the face, such as a level of detail
 
 
-def give_keys(head: Head, anatomy: Anatomy, shapes: Shapes, added: Head, assigned: Ints) -> Steps[Given]:
+def give_keys(
+    head: Head, anatomy: Anatomy, shapes: Shapes, added: Head, assigned: Ints, falloff_loops: int
+) -> Steps[Given]:
     """`shapes` are the head's keys in world space; `assigned` is the artist's parts on the head, then on `added`."""
     count, own = len(head.vertices), Reference("its own keys", anatomy.face, anatomy.shapes_on_face(shapes))
     wanted = [Mix(name, {name: 1.0}) for name in slider_names(shapes.names)]
@@ -40,7 +40,8 @@ def give_keys(head: Head, anatomy: Anatomy, shapes: Shapes, added: Head, assigne
     except FacewrightError:
         other = None  # no skin of their own: they are parts of this face
     if other:
-        return Given((yield from within(rig(other, own, wanted, settings=_AS_SCULPTED), 0.2, 1)).shapes, is_skin=True)
+        as_sculpted = TransferSettings(falloff_loops, seam_angle=pi)  # the artist's creases are meant
+        return Given((yield from within(rig(other, own, wanted, settings=as_sculpted), 0.2, 1)).shapes, is_skin=True)
 
     both = _joined(head, added)
     whole = yield from within(analyse(both, anatomy.world_landmarks, assigned), 0.2, 0.3)

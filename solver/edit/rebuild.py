@@ -8,21 +8,20 @@ from typing import TypeAlias
 
 import numpy as np
 
-from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
+from ..anatomy.face import EYEBALLS, MOUTH, Face
 from ..arrays import Floats
 from ..constraints.contacts import closures, gap_changes, is_shut
-from ..constraints.features import Eye, Mouth
+from ..constraints.features import LID_PLAY, LidTarget, LipTarget
 from ..constraints.followers import Followers
+from ..constraints.solve import ConstraintSolver, Targets
 from ..head import Shapes
 from ..keys.names import PLAYED_OVER, driving_keys
 from ..keys.plan import plan_keys
 from ..keys.poses import Mix, Poses
-from ..transfer.pipeline import DEFAULTS
-from ..transfer.rigid_parts import read_gaze
+from ..steps import finish
 from ..transfer.source import PosedReference
 
 Keys: TypeAlias = dict[str, Floats]
-_LID_PLAY = 0.8  # mm
 
 
 def whole_poses(face: Face, keys: Keys, names: Sequence[str], mixes: Sequence[Mix] = ()) -> PosedReference:
@@ -49,7 +48,7 @@ def derived_keys(names: Collection[str], sources: Collection[str]) -> list[str]:
 
 
 def rebuilt(
-    face: Face, keys: Keys, sources: Collection[str], known_mixes: Sequence[Mix], spared: Collection[str]
+    solver: ConstraintSolver, keys: Keys, sources: Collection[str], known_mixes: Sequence[Mix], spared: Collection[str]
 ) -> Keys:
     """Everything that derives from `sources`, but for the `spared` keys: mended, mixed again, or copied again."""
     mended = [name for name in derived_keys(keys, sources) if name not in (*sources, *spared)]
@@ -59,51 +58,25 @@ def rebuilt(
     plan = plan_keys(tuple(own), present, with_derived=True)
     changed, wanted = {*sources, *mended}, keys.keys() - {*sources, *spared}
     mixes = [mix for mix in plan.mixes if mix.name in wanted and changed & mix.sliders.keys()]
-    made = settled(face, own, [name for name in mended if name in own], mixes)
+    made = settled(solver, own, [name for name in mended if name in own], mixes)
     copies = {new: (own | made)[old] for new, old in plan.copies.items() if new in wanted and old in changed}
     return made | copies
 
 
-def settled(face: Face, keys: Keys, names: Sequence[str], mixes: Sequence[Mix] = ()) -> Keys:
+def settled(solver: ConstraintSolver, keys: Keys, names: Sequence[str], mixes: Sequence[Mix] = ()) -> Keys:
     """`names` and `mixes` with their lids on the eyeballs, and with lids and lips meeting where they should."""
     made = [*names, *(mix.name for mix in mixes)]
     if not made:
         return {}
+    face = solver.face
     source = whole_poses(face, keys, [*names, *(key for mix in mixes for key in mix.sliders)], mixes)
     poses, motion = source.poses, source.motion.copy()
     gaps = gap_changes(face, MOUTH, motion)
     gaps[:, [name in PLAYED_OVER for name in poses.names]] = 0
-    mouth = Mouth(face, DEFAULTS.falloff_loops, source.jaw, gaps, poses.seals_lips)
-    mouth.pose(motion)
-    mouth.clear_teeth(motion)
-    mouth.pose(motion)
-    for opening in EYEBALLS:
-        close_lids(face, opening, motion, _closures(source, opening))
-    skin_only = (face.parts == Part.SKIN)[:, None, None] & np.isin(poses.names, made)[:, None]
-    motion = np.where(skin_only, motion, source.motion)
-    motion += follower_changes(face, source.motion, motion)
+    lids = {opening: LidTarget(_closures(source, opening), LID_PLAY) for opening in EYEBALLS}
+    free = np.tile(np.isin(poses.names, made), (face.skin_count, 1))
+    finish(solver.solve(motion, Targets(LipTarget(gaps, poses.seals_lips), lids, free=free, keeps_followers=True)))
     return {name: delta for name, delta in as_keys(poses, motion).items() if name in made}
-
-
-def close_lids(face: Face, opening: str, motion: Floats, closure: Floats) -> None:
-    """Mend only what is off, so that lids which are right already do not creep with every rebuild."""
-    eye = Eye(face, opening, DEFAULTS.falloff_loops, read_gaze(face, opening, motion), closure)
-    if eye.lids:
-        error = np.zeros((*closure.shape, 3))
-        error[..., 2] = (closures(face, opening, motion) - closure) * np.subtract(*face.edges(opening))[:, 2:]
-        eye.lids.change_gap(motion, error * (np.abs(error).max((0, 2)) > _LID_PLAY)[:, None])
-    eye.settle(motion)
-
-
-def follower_changes(face: Face, before: Floats, after: Floats) -> Floats:
-    """What a change of the skin's motion (n, poses, 3) adds to the followers', whatever is sculpted into them."""
-    changes, followers = np.zeros(after.shape, after.dtype), Followers(face)
-    if len(followers.rows):
-        both = np.concatenate([before, after], axis=1)
-        followers.move(both)
-        old, new = np.split(both[followers.rows], 2, axis=1)
-        changes[followers.rows] = new - old
-    return changes
 
 
 def _closures(source: PosedReference, opening: str) -> Floats:

@@ -9,14 +9,19 @@ from scipy.spatial.transform import Rotation
 from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
 from ..arrays import Floats, dot, norm, unit
 from ..constraints.contacts import closures
-from ..constraints.linings import Interior, outer_jaw_shares
+from ..constraints.features import LID_PLAY, LidTarget
+from ..constraints.followers import Followers
+from ..constraints.linings import Linings, outer_jaw_weights
+from ..constraints.solve import ConstraintSolver, Targets
 from ..errors import FacewrightError
 from ..frame import SIDES, landmark_pairs
 from ..geometry.mirror import FLIP, mirror_map
+from ..geometry.rigid import Rigid
 from ..keys.names import driving_keys
 from ..keys.spelling import arkit_keys, other_side
-from ..transfer.rigid_parts import Rigid, read_gaze, read_jaw, turned_eye
-from .rebuild import Keys, as_keys, close_lids, follower_changes, settled, whole_poses
+from ..steps import finish
+from ..transfer.rigid_parts import read_gaze, read_jaw, turned_eye
+from .rebuild import Keys, as_keys, settled, whole_poses
 
 _RIGID_PARTS = (Part.LEFT_EYE, Part.RIGHT_EYE, Part.UPPER_TEETH, Part.LOWER_TEETH)
 _SYMMETRIC = 0.05  # mm between a lid's edge and the mirror image of the other's
@@ -34,26 +39,28 @@ class GazeRange:
     sideways: float
 
 
-def mirrored(face: Face, keys: Keys, partners: Mapping[str, str]) -> Keys:
+def mirrored(solver: ConstraintSolver, keys: Keys, partners: Mapping[str, str]) -> Keys:
     """Each key's mirror image under its partner's name. Unlike eyes still close by the same share of their opening."""
+    face = solver.face
     opposite = mirror_map(face.vertices, face.triangles, landmark_pairs(face.landmarks))
     source = whole_poses(face, keys, list(partners))
     motion = (opposite.of(source.motion) * FLIP).astype(np.float32)
     for part in _RIGID_PARTS:
         if len(rows := face.rows(part)) >= 3:
             motion[rows] = Rigid.fitted(face.vertices[rows], motion[rows]).motion(face.vertices[rows])
-    before = motion.copy()
-    for opening in sorted(EYEBALLS.keys() - face.sealed):
-        if np.abs(face.edges(opening) - face.edges(other_side(opening))[:, ::-1] * FLIP).max() > _SYMMETRIC:
-            close_lids(face, opening, motion, closures(face, other_side(opening), source.motion)[::-1])
-    motion += follower_changes(face, before, motion)
+    lids = {
+        opening: LidTarget(closures(face, other_side(opening), source.motion)[::-1], LID_PLAY)
+        for opening in sorted(EYEBALLS.keys() - face.sealed)
+        if np.abs(face.edges(opening) - face.edges(other_side(opening))[:, ::-1] * FLIP).max() > _SYMMETRIC
+    }
+    finish(solver.solve(motion, Targets(lids=lids, keeps_followers=True)))
     return {partners[name]: delta for name, delta in as_keys(source.poses, motion).items() if name in partners}
 
 
-def with_gaze_range(face: Face, keys: Keys, wanted: GazeRange) -> Keys:
+def with_gaze_range(solver: ConstraintSolver, keys: Keys, wanted: GazeRange) -> Keys:
     """The gaze keys and what they drive: eyeballs turn by exactly these angles, and lids follow in proportion."""
     angles = {"Up": wanted.up, "Down": wanted.down, "In": wanted.sideways, "Out": wanted.sideways}
-    spelt, looks, scaled = arkit_keys(keys), [], dict(keys)
+    face, spelt, looks, scaled = solver.face, arkit_keys(keys), [], dict(keys)
     for word, side in SIDES.items():
         opening = f"eye.{side}"
         rows, ball = face.rows(EYEBALLS[opening]), face.balls.get(opening)
@@ -66,7 +73,7 @@ def with_gaze_range(face: Face, keys: Keys, wanted: GazeRange) -> Keys:
                 looks.append(name)
     if not looks:
         raise FacewrightError("No gaze key turns an eyeball of this head")
-    return {name: delta for name, delta in scaled.items() if delta is not keys[name]} | settled(face, scaled, looks)
+    return {name: delta for name, delta in scaled.items() if delta is not keys[name]} | settled(solver, scaled, looks)
 
 
 def jaw_hinge(face: Face, keys: Keys) -> tuple[Floats, Floats]:
@@ -90,11 +97,10 @@ def with_jaw_pivot(face: Face, keys: Keys, pivot: Floats) -> Keys:
     turns = Rotation.from_rotvec((opened * (opened > _LEAST_OPENING / 2))[:, None] * unit(turn))
     # Turning about another point is the same turn and a shift, which each vertex takes by its share in the jaw.
     shifts = pivot - hinge - turns.apply(pivot - hinge)
-    shares = np.isin(face.parts, (Part.LOWER_TEETH, Part.TONGUE)).astype(float)
-    shares[: face.skin_count] = Interior(face).jaw_shares(outer_jaw_shares(face, source.motion, source.jaw))
-    shares[face.parts == Part.UPPER_TEETH] = 0
-    change = (shares[:, None, None] * shifts).astype(np.float32)
-    change += follower_changes(face, source.motion, source.motion + change)
-    return {
-        name: keys[name] + delta for name, delta in as_keys(source.poses, change).items() if norm(delta).max() > 0.01
-    }
+    weights = np.isin(face.parts, (Part.LOWER_TEETH, Part.TONGUE)).astype(float)
+    weights[: face.skin_count] = Linings(face).jaw_weights(outer_jaw_weights(face, source.motion, source.jaw))
+    weights[face.parts == Part.UPPER_TEETH] = 0
+    motion = source.motion + (weights[:, None, None] * shifts).astype(np.float32)
+    Followers(face).add_change(motion, source.motion)
+    changes = as_keys(source.poses, motion - source.motion)
+    return {name: keys[name] + delta for name, delta in changes.items() if norm(delta).max() > 0.01}

@@ -57,7 +57,7 @@ class Diffusion:
             patch = patches(vertices, triangles, min(_PATCH_EDGES * spacing, radius))
             members = sparse.csr_matrix((np.ones(len(patch)), (np.arange(len(patch)), patch)))
             areas, links = members.T @ self._mass, members.T @ stiffness @ members
-            # Steps between patches hold more energy than the slope that they stand for, by the same factor everywhere.
+            # A piecewise constant field has more Dirichlet energy than the smooth one, by about a constant factor.
             middles = members.T @ (self._mass[:, None] * vertices) / areas[:, None]
             softening = np.sum(vertices * (stiffness @ vertices)) / (np.sum(middles * (links @ middles)) + TINY)
             self._patches = members, system.tocsr(), _DAMPING / system.diagonal()[:, None]

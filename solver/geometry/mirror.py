@@ -27,8 +27,8 @@ def mirror_map(vertices: Floats, triangles: Ints, guides: Floats | None = None) 
     """For each vertex (n, 3) of a welded mesh, in millimetres and about symmetric in X, its opposite on that mesh.
 
     `opposite.of(weights)` mirrors a mask and `opposite.of(delta) * FLIP` a key. The flipped mesh is fitted to the
-    mesh itself, matching on position, on the size of the piece, and on the way that smoothing pulls each vertex.
-    That pull points into an upper lip and into a lower lip, so surfaces that touch keep to their own sides.
+    mesh itself, matching on position, on the size of the piece, and on each vertex's mean-curvature vector.
+    That vector points into an upper lip and into a lower lip, so surfaces that touch keep to their own sides.
     `guides` (g, 2, 3) are points with their opposites, such as `landmark_pairs`: they start the fit on a crooked face.
     """
     areas, piece = vertex_areas(vertices, triangles), pieces(triangles, len(vertices))

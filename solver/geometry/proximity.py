@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
-from ..arrays import TINY, Floats, Ints, dot, norm
+from ..arrays import TINY, Bools, Floats, Ints, dot, norm
 
 # Tags differ a little between neighbouring triangles; only a larger mismatch may outweigh being closer.
 _TAG_SLACK = 2.5
@@ -33,7 +33,7 @@ class SurfacePoints:
     def nearest_vertices(self) -> Ints:
         return self.corners[np.arange(len(self.corners)), self.weights.argmax(1)]
 
-    def __getitem__(self, chosen: Ints | slice) -> "SurfacePoints":
+    def __getitem__(self, chosen: Ints | Bools | slice) -> "SurfacePoints":
         return SurfacePoints(self.corners[chosen], self.weights[chosen])
 
     def of(self, values: Floats) -> Floats:

@@ -33,7 +33,7 @@ class Grid:
         """The fractional row and column of points (..., 3)."""
         return (self.top - points[..., 2]) / self.step_z, (points[..., 0] - self.left) / self.step_x
 
-    def points(self, rows: Floats, columns: Floats, depths: Floats) -> Floats:
+    def points(self, rows: Floats | Ints, columns: Floats | Ints, depths: Floats | float) -> Floats:
         x, y, z = np.broadcast_arrays(self.left + columns * self.step_x, depths, self.top - rows * self.step_z)
         return np.stack([x, y, z], -1)
 

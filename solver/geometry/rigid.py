@@ -1,8 +1,34 @@
 """Rotations, and least-squares rigid motions, similarities and spheres."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ..arrays import TINY, Floats, dot
+from ..arrays import TINY, Floats, dot, norm
+
+# In millimetres: less than this is rounding or a sculptor's slip, not a motion of the part.
+_LEAST_TRAVEL = 0.4
+
+
+@dataclass(frozen=True)
+class Rigid:
+    """One rigid motion for each pose."""
+
+    rotations: Floats  # (poses, 3, 3)
+    shifts: Floats  # (poses, 3)
+
+    @classmethod
+    def fitted(cls, points: Floats, motion: Floats, weights: Floats | None = None) -> "Rigid":
+        """To the motion (n, poses, 3) of these points; exactly still in poses that barely move them."""
+        rotations, shifts = best_rigid(points, points + motion.swapaxes(0, 1), weights)
+        still = norm(cls(rotations, shifts).motion(points)).max(0) < _LEAST_TRAVEL
+        rotations[still], shifts[still] = np.eye(3), 0
+        return cls(rotations, shifts)
+
+    def motion(self, points: Floats) -> Floats:
+        """(n, poses, 3)"""
+        turns = (self.rotations - np.eye(3)).reshape(-1, 3)
+        return (points @ turns.T + self.shifts.ravel()).reshape(len(points), len(self.shifts), 3).astype(np.float32)
 
 
 def affine(linear: Floats, translation: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""A triangle mesh that remembers what has been computed about it."""
+"""A triangle mesh with cached normals, areas and operators."""
 
 from dataclasses import dataclass
 from functools import cached_property

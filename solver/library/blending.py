@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy import sparse
@@ -66,7 +68,7 @@ def _mean(values: Sequence[Floats | None], shares: Sequence[float]) -> Floats:
     """Of the values that are there. If those all have a share of zero, they count equally."""
     present = [(value, share + 1e-12) for value, share in zip(values, shares, strict=True) if value is not None]
     total = sum(share for _, share in present)
-    return sum(value * (share / total) for value, share in present)
+    return reduce(add, (value * (share / total) for value, share in present))
 
 
 def _twins(first: Reference, other: Reference) -> tuple[Ints, Ints]:
@@ -132,7 +134,10 @@ def _blended_skeleton(
 def _mean_pose(poses: Sequence[Floats | None], shares: Sequence[float]) -> Floats:
     """Turns and scales are mixed apart, so that a bone neither shrinks nor shears."""
     scales = [None if pose is None else np.linalg.norm(pose[:, :3, :3], axis=1, keepdims=True) for pose in poses]
-    turns = [None if pose is None else pose[:, :3, :3] / scale for pose, scale in zip(poses, scales, strict=True)]
+    turns = [
+        None if pose is None or scale is None else pose[:, :3, :3] / scale
+        for pose, scale in zip(poses, scales, strict=True)
+    ]
     mean = _mean(poses, shares)
     mean[:, :3, :3] = nearest_rotation(_mean(turns, shares)) * _mean(scales, shares)
     return mean

@@ -104,11 +104,11 @@ def _thinned(face: Face, name: str) -> SurfacePoints:
 
 def _covariance(first: Floats, second: Floats) -> Floats:
     squares = cdist(first, second, "sqeuclidean")
-    return sum(amount**2 * np.exp(-(squares / (2 * size**2)).clip(max=30)) for size, amount in _VARIATION)
+    return np.sum([amount**2 * np.exp(-(squares / (2 * size**2)).clip(max=30)) for size, amount in _VARIATION], 0)
 
 
 def _spread(points: Floats, count: int) -> Ints:
-    """Each next point is the farthest from all before it, so that every first few cover the whole face."""
+    """Farthest-point sampling, so that any first few cover the whole face."""
     chosen, gaps = [], np.full(len(points), np.inf)
     for _ in range(count):
         chosen.append(gaps.argmax())

@@ -115,7 +115,7 @@ def _scores(offsets: dict[str, Floats], errors: dict[str, Floats], criteria: Cri
         total = sum(criteria.part_weights.values())
         if total <= 0:
             raise FacewrightError("The weights of all parts are zero: give at least one part a weight")
-        return sum(weight / total * offsets[part] for part, weight in criteria.part_weights.items())
+        return np.sum([weight / total * offsets[part] for part, weight in criteria.part_weights.items()], axis=0)
     kinds = {"LANDMARKS": ["landmark"], "VERTICES": ["vertex"], "BOTH": ["landmark", "vertex"]}[criteria.match_by]
     return np.mean([errors[kind] for kind in kinds], axis=0)
 

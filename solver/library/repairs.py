@@ -8,13 +8,13 @@ from scipy.spatial.transform import Rotation
 
 from ..anatomy.face import EDGE_POINTS, EYEBALLS, MOUTH, Face
 from ..arrays import TINY, Floats, norm, smoothstep
-from ..constraints.contacts import EdgeHandles, closures, gap_changes, is_shut
-from ..constraints.features import Eye
-from ..constraints.followers import Followers
+from ..constraints.contacts import closures, gap_changes, is_shut
+from ..constraints.features import LidTarget, LipTarget
+from ..constraints.solve import FALLOFF_LOOPS, ConstraintSolver, Targets
 from ..frame import SIDES, eye_centre
 from ..keys.names import ARKIT, in_between
 from ..steps import finish
-from ..transfer.pipeline import DEFAULTS, transfer
+from ..transfer.pipeline import transfer
 from ..transfer.rigid_parts import read_gaze, turned_eye
 from ..wrap.correspondence import Correspondence
 from .reference import Reference
@@ -44,7 +44,7 @@ def has_exchanged_sides(face: Face, keys: Mapping[str, Floats]) -> bool:
 
 def closed_blinks(match: Correspondence, model: Reference, keys: Mapping[str, Floats]) -> dict[str, Floats]:
     """The blinks that needed it, finished. `match` leads from the model to the source."""
-    face, closed = match.target, {}
+    face, solver, closed = match.target, ConstraintSolver(match.target, FALLOFF_LOOPS), {}
     for name, opening in _BLINKS.items():
         if name not in keys or opening in face.sealed:
             continue
@@ -54,10 +54,7 @@ def closed_blinks(match: Correspondence, model: Reference, keys: Mapping[str, Fl
             continue
         if (share := np.median(closure)) < _USABLE_CLOSURE:
             motion[:, 0] += (1 - share) * _borrowed(match, model, name)
-        eye = Eye(face, opening, DEFAULTS.falloff_loops, np.zeros((1, 3)), np.ones((EDGE_POINTS, 1)))
-        eye.pose(motion)
-        eye.settle(motion)
-        Followers(face).move(motion)
+        finish(solver.solve(motion, Targets(lids={opening: LidTarget(np.ones((EDGE_POINTS, 1)))})))
         closed[name] = motion[:, 0]
     return closed
 
@@ -102,11 +99,10 @@ def sealed_lips(match: Correspondence, model: Reference, keys: Mapping[str, Floa
         closing = -gap_changes(face, MOUTH, delta)[:, 2]
         scale = opened @ closing / (closing @ closing + TINY)
         if _CLOSING_SCALES[0] < scale < _CLOSING_SCALES[1]:
-            motion = (scale * delta)[:, None].astype(np.float32)
-            lips = EdgeHandles(face, MOUTH, DEFAULTS.falloff_loops)
-            for _ in range(2):
-                lips.change_gap(motion, -gap_changes(face, MOUTH, jaw[:, None] + motion) * [0, 0, 1])
-            return {"mouthClose": motion[:, 0]}
+            motion = (jaw + scale * delta)[:, None].astype(np.float32)
+            lips = LipTarget(gap_changes(face, MOUTH, motion) * [1, 1, 0])
+            finish(ConstraintSolver(face, FALLOFF_LOOPS).solve(motion, Targets(lips, keeps_followers=True)))
+            return {"mouthClose": motion[:, 0] - jaw}
     return {}
 
 
@@ -114,7 +110,7 @@ def with_eyeballs(match: Correspondence, keys: Mapping[str, Floats]) -> Face:
     """The source's face, with the model's eyeballs added where a gaze key has none to turn."""
     model, face = match.source, match.target
     for opening in sorted({opening for name, opening in _LOOKS.items() if name in keys} - face.balls.keys()):
-        eyeball = model.sheet(EYEBALLS[opening])[1]
+        eyeball = model.mesh_of(EYEBALLS[opening])[1]
         ours, theirs = (each.edges(opening).mean((0, 1)) for each in (model, face))
         placed = theirs + (eyeball.vertices - ours) * face.width(opening) / model.width(opening)
         face = replace(

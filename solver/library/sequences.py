@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,7 +41,7 @@ def joined_sequences(keys: Mapping[str, Floats]) -> tuple[dict[str, Floats], dic
 
 def _is_one_movement(frames: list[Floats]) -> bool:
     sizes = [np.linalg.norm(frame) for frame in frames]
-    steps = [np.linalg.norm(after - before) for before, after in zip([0, *frames], frames, strict=False)]
+    steps = [np.linalg.norm(after - before) for before, after in pairwise([0 * frames[0], *frames])]
     return len(frames) >= _LEAST_FRAMES and bool(max(steps) < _JUMP * max(sizes))
 
 

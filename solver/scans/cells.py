@@ -1,4 +1,4 @@
-"""A coarse copy of the skin. Which key owns a motion varies slowly, so that is settled on a few thousand cells."""
+"""A coarse copy of the skin. How motion divides among keys varies slowly, so it is solved on a few thousand cells."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -27,7 +27,7 @@ class Cells:
         areas = skin.areas + 1e-9
         self.areas = np.bincount(self.of_vertex, areas)
         self._means = sparse.csr_matrix((areas / self.areas[self.of_vertex], (self.of_vertex, np.arange(len(skin)))))
-        self.sheet = TriangleMesh(skin.vertices[seeds], distinct_triangles(self.of_vertex[skin.triangles]))
+        self.mesh = TriangleMesh(skin.vertices[seeds], distinct_triangles(self.of_vertex[skin.triangles]))
 
     def spaced(self, spacing: float) -> "Cells":
         """Cells of another size on the same skin."""
@@ -49,7 +49,7 @@ class Cells:
     @cached_property
     def links(self) -> sparse.coo_matrix:
         """Each pair of neighbouring cells once, with its cotangent weight."""
-        return sparse.triu(-self.sheet.laplacian, 1).tocoo()
+        return sparse.triu(-self.mesh.laplacian, 1).tocoo()
 
     @cached_property
     def _polish(self) -> Diffusion:
@@ -57,12 +57,12 @@ class Cells:
 
     @cached_property
     def blend(self) -> sparse.csr_matrix:
-        around = (self.sheet.graph + sparse.identity(len(self.sheet))).tocsr()
+        around = (self.mesh.graph + sparse.identity(len(self.mesh))).tocsr()
         counts = np.diff(around.indptr)[self.of_vertex]
         vertex = np.repeat(np.arange(len(self.skin)), counts)
         cell = around.indices[around.indptr[self.of_vertex][vertex] + ramps(counts)]
         weights = (
-            np.exp(-((norm(self.skin.vertices[vertex] - self.sheet.vertices[cell]) / (_BLEND * self.spacing)) ** 2))
+            np.exp(-((norm(self.skin.vertices[vertex] - self.mesh.vertices[cell]) / (_BLEND * self.spacing)) ** 2))
             + TINY
         )
         return sparse.csr_matrix((weights / np.bincount(vertex, weights)[vertex], (vertex, cell)))

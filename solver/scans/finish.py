@@ -8,17 +8,18 @@ from ..anatomy.face import EYEBALLS, Face, Part
 from ..arrays import TINY, Bools, Floats, Ints, dot, norm
 from ..constraints.checks import FOLDS_LIMIT, eye_showing
 from ..constraints.contacts import closures, is_shut
-from ..constraints.creases import Creases
-from ..constraints.followers import Followers
-from ..constraints.linings import Interior, outer_jaw_shares
-from ..edit.rebuild import close_lids
+from ..constraints.features import LID_PLAY, LidTarget
+from ..constraints.linings import Linings, outer_jaw_weights
+from ..constraints.solve import ConstraintSolver, Targets
 from ..frame import LANDMARK
+from ..geometry.rigid import Rigid
 from ..keys.names import corrected_keys, driving_keys
 from ..keys.plan import slider_names
 from ..keys.poses import Poses
-from ..transfer.rigid_parts import Rigid, read_jaw
+from ..steps import finish
+from ..transfer.rigid_parts import read_jaw
+from .attribution import attributed, posed
 from .recipe import Recipe
-from .sharing import posed, shared
 
 _FOLDS_MARGIN = 0.6
 _LIDS_MOVE = 0.1
@@ -51,8 +52,8 @@ def move_inner_parts(face: Face, weights: Floats, start: Floats, solved: Floats,
     unseen = np.array([1 - seen[column != 0, : face.skin_count].max(0) for column in weights.T]).T
     unseen *= (face.lining & (face.parts[: face.skin_count] == Part.SKIN))[:, None]
     if unseen.any():
-        interior, added = Interior(face), solved - start
-        interior.fill(added, change, interior.jaw_shares(outer_jaw_shares(face, start, before)))
+        linings, added = Linings(face), solved - start
+        linings.fill(added, change, linings.jaw_weights(outer_jaw_weights(face, start, before)))
         skin = slice(face.skin_count)
         solved[skin] += unseen[..., None] * (start + added - solved)[skin]
 
@@ -74,37 +75,30 @@ def derived_keys(face: Face, names: Sequence[str], recipe: Recipe, start: Floats
             solved[:, index] = start[:, index] * np.clip((new + TINY) / (old + TINY), *_GAIN_RANGE)
 
 
-class Contacts:
-    """What has to hold in any rig, whatever the scans say: no folds, blinks that close, lashes on their lids."""
+def constrained(
+    solver: ConstraintSolver, names: Sequence[str], start: Floats, solved: Floats, changed: Bools, free: Bools
+) -> Floats:
+    """`solved` with what has to hold in any rig, whatever the scans say: no folds, blinks that close, rooted lashes.
 
-    def __init__(self, face: Face) -> None:
-        self._face, self._creases, self._followers = face, Creases(face), Followers(face)
-
-    def restore(self, names: Sequence[str], start: Floats, solved: Floats, changed: Bools, free: Bools) -> Floats:
-        """`solved` with its `changed` keys mended; the skin only where `free` (skin vertices, keys) allows."""
-        face, poses, skin = self._face, Poses(names, names), slice(self._face.skin_count)
-        wholes, were = poses.to_wholes(solved), poses.to_wholes(start)
-        is_skin = face.parts[skin] == Part.SKIN
-        # An actor's creases are their own, so they are only relaxed where there are too many for a rig.
-        sliders = [names.index(name) for name in slider_names(names)]
-        if 100 * self._creases.folded_share(wholes.take(sliders, axis=1)) > _FOLDS_MARGIN * FOLDS_LIMIT:
-            self._creases.relax(wholes, np.pi, free & changed)
-        for opening in sorted(EYEBALLS.keys() - face.sealed):
-            closure = closures(face, opening, were)
-            shut, moves = is_shut(closure), np.abs(closure).max(0) > _LIDS_MOVE
-            lids = [
-                k
-                for k in np.flatnonzero(changed & moves)
-                if k not in sliders or (shut[k] and eye_showing(face, opening, wholes[:, k]))
-            ]
-            if lids:
-                motion = wholes.take(lids, axis=1)
-                close_lids(face, opening, motion, closure[:, lids])
-                wholes[skin, lids] = motion[skin]
-        self._followers.move(wholes)
-        mended = poses.to_offsets(wholes)
-        mended[skin] = np.where((free | ~is_skin[:, None])[..., None], mended[skin], 0)
-        return mended * (norm(mended) > 1e-5)[..., None]
+    Only the `changed` keys are mended, and the skin only where `free` (skin vertices, keys) allows.
+    """
+    face, poses, skin = solver.face, Poses(names, names), slice(solver.face.skin_count)
+    wholes, were, is_slider = poses.to_wholes(solved), poses.to_wholes(start), np.isin(names, slider_names(names))
+    lids = {}
+    for opening in sorted(EYEBALLS.keys() - face.sealed):
+        closure = closures(face, opening, were)
+        # A slider's lids are the actor's own, unless it is a blink that leaves the eye showing.
+        mended = changed & (np.abs(closure).max(0) > _LIDS_MOVE) & (~is_slider | is_shut(closure))
+        for k in np.flatnonzero(mended & is_slider):
+            mended[k] = eye_showing(face, opening, wholes[:, k]) > 0
+        if mended.any():
+            lids[opening] = LidTarget(closure, LID_PLAY, mended)
+    # An actor's creases are their own too, so they are only relaxed where there are too many for a rig.
+    folds = 100 * solver.creases.folded_share(wholes.compress(is_slider, axis=1)) > _FOLDS_MARGIN * FOLDS_LIMIT
+    finish(solver.solve(wholes, Targets(lids=lids, crease_angle=np.pi if folds else None, free=free & changed)))
+    keys = poses.to_offsets(wholes)
+    keys[skin] *= (free | (face.parts[skin] != Part.SKIN)[:, None])[..., None]
+    return keys * (norm(keys) > 1e-5)[..., None]
 
 
 def _jaw_under_chin(face: Face, jaw: Rigid, start: Floats, solved: Floats) -> Rigid:
@@ -126,4 +120,4 @@ def _adopt(rows: Ints, weights: Floats, solved: Floats, motion: Floats, seen: Fl
     captured = norm(motion).mean(1) >= _CAPTURED * norm(expected).mean(1)
     variances = np.repeat(dot(keys, keys).mean(1, keepdims=True), len(rows), axis=1)
     seen = seen * captured[:, None]
-    solved[rows] += shared(weights, variances, (motion - expected) * seen[..., None], seen).swapaxes(0, 1)
+    solved[rows] += attributed(weights, variances, (motion - expected) * seen[..., None], seen).swapaxes(0, 1)

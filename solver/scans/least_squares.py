@@ -5,14 +5,14 @@ from scipy import sparse
 
 from ..arrays import TINY, Floats
 from ..geometry.laplace import factor
+from .attribution import attributed, posed
 from .cells import SPACING, Cells
 from .settings import SplitSettings
-from .sharing import posed, shared
 
 # At weight 1, a gradient or a curvature over these lengths costs as much as a displacement.
 _GRADIENT_LENGTH = 15.0
 _LAPLACIAN_LENGTH = 10.0
-_LEAST_HOLD = 1e-4
+_LEAST_DISPLACEMENT_WEIGHT = 1e-4
 _LEAST_MASK = 0.01
 _KEYS_ON_FINE_CELLS = 10
 
@@ -23,11 +23,11 @@ def spacing_for(keys: int) -> float:
 
 
 def detail_followed(settings: SplitSettings) -> float:
-    """The share that the energy accepts of a scan's detail as fine as the cells."""
+    """The fraction of a scan's detail, at the cells' scale, that passes the regulariser."""
     wave = 2 / SPACING
-    hold = settings.displacement_weight + settings.gradient_weight * (wave * _GRADIENT_LENGTH) ** 2
-    hold += settings.laplacian_weight * (wave * _LAPLACIAN_LENGTH) ** 4
-    return settings.scan_weight / (settings.scan_weight + hold)
+    penalty = settings.displacement_weight + settings.gradient_weight * (wave * _GRADIENT_LENGTH) ** 2
+    penalty += settings.laplacian_weight * (wave * _LAPLACIAN_LENGTH) ** 4
+    return settings.scan_weight / (settings.scan_weight + penalty)
 
 
 def departures(
@@ -40,10 +40,10 @@ def departures(
         scan_weight * |sum of weighted departures - motion|^2 / (the scan's variance there)
         + sum over keys of mask * (displacement * |u|^2 + gradient * |grad u|^2 + laplacian * |L u|^2).
 
-    The whole problem is solved on the cells. On the skin only finer detail is left, which is shared point by point.
+    The whole problem is solved on the cells. On the skin only finer detail is left, which is divided point by point.
     """
     variances = spreads**2 * masks
-    pointwise = shared(weights, variances, motion, seen)
+    pointwise = attributed(weights, variances, motion, seen)
     coarse_masks, coarse = cells.means(masks), cells.means(pointwise)
     change = _on_cells(cells, weights, cells.means(spreads), coarse_masks, posed(weights, coarse), settings)
     followed = detail_followed(settings)
@@ -51,7 +51,7 @@ def departures(
     moved = (change - followed * coarse) / np.maximum(coarse_masks, _LEAST_MASK)[..., None]
     moved = masks[..., None] * cells.interpolated(moved)
     sums = cells.interpolated(posed(weights, change - followed * coarse))
-    return followed * pointwise + moved + shared(weights, variances, sums - posed(weights, moved))
+    return followed * pointwise + moved + attributed(weights, variances, sums - posed(weights, moved))
 
 
 def _on_cells(
@@ -67,11 +67,11 @@ def _on_cells(
     solution = np.zeros((*masks.shape, 3), np.float32)
     if len(key):
         pull = sums.T @ (strength[..., None] * motion).reshape(-1, 3)
-        solution[key, cell] = sizes[:, None] * factor(sums.T @ sums + _hold(cells, masks, settings)).solve(pull)
+        solution[key, cell] = sizes[:, None] * factor(sums.T @ sums + _regulariser(cells, masks, settings)).solve(pull)
     return solution
 
 
-def _hold(cells: Cells, masks: Floats, settings: SplitSettings) -> sparse.spmatrix:
+def _regulariser(cells: Cells, masks: Floats, settings: SplitSettings) -> sparse.spmatrix:
     """The three terms, with one unknown for each cell in each key's mask."""
     inside, links = masks > 0, cells.links
     unknown = np.cumsum(inside).reshape(inside.shape) - 1
@@ -83,11 +83,11 @@ def _hold(cells: Cells, masks: Floats, settings: SplitSettings) -> sparse.spmatr
         entries = ends[:, [0, 1, 0, 1]].ravel(), ends[:, [0, 1, 1, 0]].ravel()
         return sparse.csr_matrix((np.outer(weights, [1, 1, -1, -1]).ravel(), entries), (len(mask),) * 2)
 
-    hold = sparse.diags(max(settings.displacement_weight, _LEAST_HOLD) * mask * areas, format="csr")
+    penalty = sparse.diags(max(settings.displacement_weight, _LEAST_DISPLACEMENT_WEIGHT) * mask * areas, format="csr")
     if settings.gradient_weight:
-        hold += laplacian(settings.gradient_weight * _GRADIENT_LENGTH**2 * cotangents * mask[ends].min(1))
+        penalty += laplacian(settings.gradient_weight * _GRADIENT_LENGTH**2 * cotangents * mask[ends].min(1))
     if settings.laplacian_weight:
         stiffness = settings.laplacian_weight * _LAPLACIAN_LENGTH**4 * mask / np.maximum(areas, cells.spacing**2 / 2)
         bend = laplacian(cotangents)
-        hold += bend @ sparse.diags(stiffness, format="csr") @ bend
-    return hold
+        penalty += bend @ sparse.diags(stiffness, format="csr") @ bend
+    return penalty

@@ -10,8 +10,8 @@ from ..geometry.mesh import geodesics
 from ..geometry.triangle_mesh import TriangleMesh
 from ..head import Shapes
 from .cells import across
-from .layout import dense, mask_on_head
 from .settings import MaskSettings
+from .skin_values import dense, mask_on_head
 
 # A key's region is where it moves by this share of its most.
 _REGION_SHARE = 0.02

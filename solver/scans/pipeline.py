@@ -9,19 +9,20 @@ import numpy as np
 
 from ..arrays import Bools, Floats, norm, swapped
 from ..constraints.checks import Check, check_keys
+from ..constraints.solve import ConstraintSolver
 from ..head import Shapes
 from ..keys.names import driving_keys, in_between
 from ..keys.poses import Poses
 from ..steps import Progress, Steps, within
-from .finish import Contacts, derived_keys, move_inner_parts
-from .layout import dense, mask_on_head, on_head, on_skin
+from .attribution import coupled_groups, posed
+from .finish import constrained, derived_keys, move_inner_parts
 from .least_squares import spacing_for
 from .priors import Evidence, fit_priors
 from .recipe import Recipe
 from .report import ScanFit, scan_fit, warnings_of
 from .settings import MaskSettings, SplitSettings
-from .sharing import coupled_groups, posed
 from .shoot import Shoot
+from .skin_values import dense, mask_on_head, on_head, on_skin
 from .solve import solve_keys, with_painted
 
 
@@ -54,7 +55,7 @@ def split(
 
     `painted` masks are over the head's vertices, and NaN on objects that do not have them.
     """
-    anatomy, memory = shoot.anatomy, shoot.memory
+    anatomy, cache = shoot.anatomy, shoot.cache
     face, skin = anatomy.face, slice(anatomy.face.skin_count)
     scans, wrapped = yield from within(shoot.evidence(recipe, start), 0, 0.45)
     free = recipe.without(fixed)
@@ -65,7 +66,7 @@ def split(
     keys = dense(face, start, free.keys)[:, skin]
 
     yield Progress("Making the masks", 0.45)
-    automatic = memory.value("priors", fit_priors, face, shoot.cells, free, keys, evidence, shoot.room, mask_settings)
+    automatic = cache.value("priors", fit_priors, face, shoot.cells, free, keys, evidence, shoot.zone, mask_settings)
     priors = with_painted(automatic, free, {key: on_skin(anatomy, painted[key]) for key in free.keys if key in painted})
 
     before = dense(face, start, free.keys)
@@ -74,7 +75,7 @@ def split(
         yield Progress("Solving the keys", 0.55 + 0.3 * done / len(groups))
         cells = shoot.cells.spaced(spacing_for(len(own)))
         inputs = free.weights[np.ix_(some, own)], keys[own], priors[own], evidence[some], settings
-        solved[own, skin] = memory.value(("keys", done), solve_keys, cells, *inputs)
+        solved[own, skin] = cache.value(("keys", done), solve_keys, cells, *inputs)
 
     yield Progress("Settling teeth, lids and lashes", 0.85)
     solved = swapped(solved)
@@ -86,7 +87,7 @@ def split(
     final = np.concatenate([dense(face, made if key in masks else start, [key]) for key in recipe.keys])
     missed = (scans.motion - posed(recipe.weights, final))[:, skin] * scans.seen[:, skin, None]
     # What lies beyond the face's zone is no key's to explain.
-    covered = (recipe.weights != 0) @ np.array([masks.get(key, shoot.room) for key in recipe.keys]) + (shoot.room < 1)
+    covered = (recipe.weights != 0) @ np.array([masks.get(key, shoot.zone) for key in recipe.keys]) + (shoot.zone < 1)
     fits = map(partial(scan_fit, face), scans.motion[:, skin], missed, covered, scans.noise, wrapped)
     unpainted = {key: mask for key, mask in zip(free.keys, automatic.masks, strict=True) if key not in painted}
     return Split(
@@ -109,8 +110,8 @@ def _finished(
     after[:, [names.index(key) for key in masks]] = solved
     derived_keys(face, names, recipe, before, after)
     after[:, ~changed] = before[:, ~changed]
-    contacts = shoot.memory.value("contacts", Contacts, face)
-    after = contacts.restore(names, before, after, changed, _allowed(names, masks, face.skin_count))
+    solver = shoot.cache.value("constraints", ConstraintSolver, face, shoot.falloff_loops)
+    after = constrained(solver, names, before, after, changed, _allowed(names, masks, face.skin_count))
     after[:, ~changed] = before[:, ~changed]
     return Shapes(tuple(names), np.arange(len(after)), swapped(after)), list(compress(names, changed))
 

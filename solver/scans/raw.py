@@ -23,8 +23,8 @@ _BEHIND_EARS = 110.0
 _SLIDES = ((6, 10), (2, 6), (0.6, 4), (0.3, 2), (0.2, 1.5), (0.1, 1), (0.06, 0.7), (0.06, 0.5))
 _ROUNDS_PER_FACTORING = 4
 _REACH, _BENDING_LENGTH = 120.0, 15.0
-# The pose is a guess, so this share of its own stretching counts as strain.
-_DOUBT = 0.35
+# The recipe's pose is only a guess, so this fraction of its own stretching is penalised too.
+_POSE_STRAIN = 0.35
 _DETAIL = (Round(3, 3),)
 _STILL_RADIUS, _STILL_GAP, _STILL_PULL, _STILL_POSE = 8.0, 0.03, 1e-4, 0.2
 _HOLE_FADE = 8.0
@@ -56,8 +56,8 @@ def wrap_scan(face: Face, cells: Cells, scan: TriangleMesh, rest: Floats, pose: 
 def _slid(cells: Cells, steering: Bools, target: SurfaceMatcher, rest: Floats, pose: Floats) -> Steps[Floats]:
     """Point-to-plane ICP, so that the skin slides until its features meet the scan's.
 
-    A surface does not show motion along itself. Each cell therefore has a strength of the pose besides its shift, and
-    what the surface does show of a motion sets the rest of it.
+    A scan constrains only motion along its normals. Each cell therefore has a fourth unknown, a gain on the recipe's
+    pose, through which the normal part of a motion sets its tangential part.
     """
     skin, count = cells.skin, len(cells.areas)
     density = np.sqrt(skin.areas) * steering * (skin.vertices[:, 1] < _BEHIND_EARS)
@@ -66,10 +66,10 @@ def _slid(cells: Cells, steering: Bools, target: SurfaceMatcher, rest: Floats, p
     to_cells = cells.blend[rows].T.tocsr()
     along = _ALONG_POSE * pose / (cells.blurred(norm(pose)[None])[0, :, None] + 0.5)
 
-    links = cells.sheet.laplacian
+    links = cells.mesh.laplacian
     links = links + _BENDING_LENGTH**2 * links @ sparse.diags(1 / np.maximum(cells.areas, cells.spacing**2 / 2)) @ links
     coarse_pose = np.c_[cells.means(pose[None])[0], np.zeros(count)]
-    strain = _DOUBT * (links @ coarse_pose).ravel()
+    strain = _POSE_STRAIN * (links @ coarse_pose).ravel()
     at_rest = target.match(rest[rows], vertex_normals(rest, skin.triangles)[rows], slack=RIM_SLACK)
     pinned = np.outer(_stillness(cells, to_cells, areas, at_rest, norm(coarse_pose)), [1, 1, 1, 0]).ravel()
     smooth = sparse.kron(links + sparse.diags(cells.areas / _REACH**2), sparse.identity(4), "csr")
@@ -106,6 +106,6 @@ def _stillness(cells: Cells, to_cells: sparse.csr_matrix, areas: Floats, at_rest
     """How hard each cell is held. Skin seldom slides where no key moves it and the scan lies on the neutral."""
     gaps = np.minimum(np.abs(at_rest.gaps) + 1 - at_rest.trust, 3)
     sums = to_cells @ (areas[:, None] * np.c_[gaps, np.ones(len(gaps))])
-    blur = Diffusion(cells.sheet.vertices, cells.sheet.triangles, _STILL_RADIUS)
+    blur = Diffusion(cells.mesh.vertices, cells.mesh.triangles, _STILL_RADIUS)
     gap, shown, moved = blur(np.c_[sums, posed]).T
     return _STILL_PULL * sums[:, 1] * smoothstep(_STILL_POSE, 0, moved) / (gap / (shown + TINY) + _STILL_GAP) ** 2

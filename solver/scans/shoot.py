@@ -17,11 +17,11 @@ from ..keys.plan import slider_names
 from ..keys.spelling import arkit_name
 from ..steps import Progress, Steps, within
 from .cells import Cells
-from .layout import dense
+from .measure import Measured, Scan, measure
 from .priors import Evidence
 from .raw_alignment import LandmarkFinder
 from .recipe import Recipe
-from .scans import Measured, Scan, measure
+from .skin_values import dense
 from .weights import WeightFit
 
 # Masks fade out over this distance before the face's zone ends, so that no key ends in a step there.
@@ -33,17 +33,18 @@ _BEHIND_EARS = 125.0
 class Shoot:
     head: Head
     anatomy: Anatomy
-    memory: Cache
+    cache: Cache
     scans: Mapping[str, Scan]
     neutral: str  # the scan that the others are measured from, if any
     finder: LandmarkFinder
+    falloff_loops: int  # as the head was rigged with
 
     @property
     def cells(self) -> Cells:
-        return self.memory.value("cells", Cells, self.anatomy.face.skin)
+        return self.cache.value("cells", Cells, self.anatomy.face.skin)
 
     @cached_property
-    def room(self) -> Floats:
+    def zone(self) -> Floats:
         """(skin,) 0 where the skin leaves the zone in which a face can move."""
         skin, corners = self.anatomy.face.skin, self.anatomy.rows[self.head.triangles]
         rim = corners[(corners < 0).any(1)]
@@ -101,6 +102,6 @@ class Shoot:
     def _measured(self, name: str, place: str, rest: Floats | None, pose: Floats) -> Steps[Measured]:
         inputs = self.head, self.anatomy, self.cells, self.scans[name], rest, pose, self.finder
         try:
-            return (yield from self.memory.steps(("scan", name), measure, *inputs))
+            return (yield from self.cache.steps(("scan", name), measure, *inputs))
         except FacewrightError as error:
             raise FacewrightError(f"{place}: {error}") from error

@@ -7,13 +7,13 @@ import numpy as np
 
 from ..arrays import TINY, Floats, dot, norm, smoothstep
 from ..geometry.triangle_mesh import TriangleMesh
+from .attribution import attributed, posed
 from .cells import Cells, across
 from .least_squares import departures, detail_followed
 from .mask_cycle import confined
 from .priors import Evidence, Priors
 from .recipe import Recipe
 from .settings import SplitSettings
-from .sharing import posed, shared
 
 _NOISE_GATE = (1.3, 2.2)
 
@@ -24,7 +24,7 @@ def with_painted(priors: Priors, recipe: Recipe, painted: Mapping[str, Floats]) 
     for key, mask in painted.items():
         row = recipe.keys.index(key)
         masks[row] = np.where(np.isnan(mask), masks[row], mask)
-    # A claim that is painted away passes to the other keys of the scan; else half a mask would still take everything.
+    # Variance that is painted away goes to the scan's other keys; else a mask at 0.5 would still take all the motion.
     together = (recipe.weights.T @ recipe.weights != 0) & ~np.eye(len(masks), dtype=bool)
     given_up = (priors.masks - masks) * priors.spreads**2
     offered = (together @ given_up + given_up.clip(None, 0)).clip(0)
@@ -54,7 +54,7 @@ def solve_keys(
     # Where one key's edge lies inside another's mask, what the smoothing took from the sum is given back.
     takers = priors.spreads**2 * (masks - settings.mask_threshold).clip(0)
     lost = posed(weights, fitted - solved) * smoothstep(0.9, 0.99, cells.blurred(covered))[..., None]
-    return solved + shared(weights, takers * norm(lost).any(0), lost)
+    return solved + attributed(weights, takers * norm(lost).any(0), lost)
 
 
 def _above_noise(skin: TriangleMesh, evidence: Evidence) -> Floats:

@@ -1,6 +1,8 @@
 """Which keys a scan shows, and how strongly: a bounded, sparse fit."""
 
 import numpy as np
+from scipy.linalg import qr
+from scipy.optimize import lsq_linear
 
 from ..arrays import TINY, Floats, dot, norm
 from .cells import Cells
@@ -25,7 +27,7 @@ class WeightFit:
         self._regions = (sizes / (_OWN_REGION * sizes.max(1, keepdims=True) + TINY)).clip(0, 1)
         # Only the triangular factor matters to least squares, and it is as small as the list of keys.
         columns = np.concatenate([self._keys, self._motion[None]]).reshape(len(keys) + 1, -1)
-        self._factor: Floats = np.linalg.qr(columns.T, mode="r")
+        self._factor = qr(columns.T, mode="r")[0][: len(columns)]
 
     def refined(self, given: Floats) -> Floats:
         """Better weights (keys,) for the keys that have one. None drops out, and none passes 1 unless it did."""
@@ -66,8 +68,5 @@ class WeightFit:
     def _fit(self, chosen: list[int]) -> tuple[Floats, float]:
         keys, motion, weights = self._factor[:, :-1], self._factor[:, -1], np.zeros(len(self._keys))
         if chosen:
-            # Importing this takes longer than a small split, which has no use for it.
-            from scipy.optimize import lsq_linear
-
             weights[chosen] = lsq_linear(keys[:, chosen], motion, (0, _CHOOSING_BOUND), method="bvls").x
         return weights, float(np.sum((keys @ weights - motion) ** 2))

@@ -11,13 +11,13 @@ from ..anatomy.analysis import Anatomy
 from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
 from ..arrays import TINY, Bools, Floats, Ints, dot, norm, smoothstep, unit
 from ..constraints.followers import Followers
-from ..constraints.linings import Interior
+from ..constraints.linings import Linings
 from ..errors import FacewrightError
 from ..frame import LANDMARK
 from ..geometry.laplace import harmonic_fill
 from ..head import Shapes
 from ..steps import finish
-from ..transfer.ratios import LocalMaps
+from ..transfer.local_maps import LocalMaps
 from ..wrap.correspondence import Correspondence
 from .armature import ArmatureState, lineage
 from .channels import LOCATION
@@ -172,7 +172,7 @@ def _weights(match: Correspondence, skeleton: Skeleton, keys: dict[str, int]) ->
     soft = np.where(face.lining, np.maximum(smoothstep(*_MOUTH_LINING, lips), smoothstep(*_SOCKET_LINING, lids)), 1)
     filled = harmonic_fill(face.skin.laplacian, ~face.lining, outside) * soft[:, None]
     weights = np.zeros((len(face.vertices), len(used)), np.float32)
-    jaw_total = Interior(face).jaw_shares(outside @ on_jaw)
+    jaw_total = Linings(face).jaw_weights(outside @ on_jaw)
     weights[: face.skin_count] = _with_jaw_total(filled, on_jaw, used == jaw, jaw_total)
 
     weights[face.rows(Part.UPPER_TEETH)] = 0

@@ -68,7 +68,8 @@ class SurfaceFit:
 
         Vertices that either shape has nothing for, such as hair or a neck that goes on further, are left out of both.
         """
-        points, triangles, gaps, covered = self.target.vertices[self._theirs], self.standing.triangles, [], True
+        points, triangles, gaps = self.target.vertices[self._theirs], self.standing.triangles, []
+        covered = np.ones(len(points), bool)
         for vertices in (first, second):
             matches = SurfaceMatcher(TriangleMesh(vertices, triangles), 0).match(points, slack=0.05 * self.radius)
             covered &= matches.trust > 0.5

@@ -8,17 +8,16 @@ import numpy as np
 
 from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
 from ..arrays import Floats, dot, norm, smoothstep, swapped
-from ..constraints.contacts import closures, gap_changes, place_in_between
-from ..constraints.creases import Creases
-from ..constraints.features import Eye, Mouth
-from ..constraints.followers import Followers
-from ..constraints.linings import Interior, outer_jaw_shares, soften_rims
+from ..constraints.contacts import closures, gap_changes
+from ..constraints.features import LidTarget, LipTarget
+from ..constraints.linings import Linings, outer_jaw_weights, soften_rims
+from ..constraints.solve import FALLOFF_LOOPS, ConstraintSolver, Targets
 from ..head import Shapes
 from ..keys.poses import Mix, Poses
-from ..steps import Progress, Steps
+from ..steps import Progress, Steps, within
 from ..wrap.correspondence import Correspondence
-from .ratios import LocalMaps, calm_round_eyes, feature_maps
-from .rigid_parts import Rigid, carried_jaw
+from .local_maps import LocalMaps, feature_maps, limit_round_eyes
+from .rigid_parts import carried_jaw, turned_eye
 from .source import PosedReference
 from .tongue import tongue_motion
 
@@ -29,7 +28,7 @@ _ROUNDING = 0.008
 
 @dataclass(frozen=True)
 class TransferSettings:
-    falloff_loops: int = 8
+    falloff_loops: int = FALLOFF_LOOPS
     seam_angle: float = radians(20)
 
 
@@ -55,32 +54,20 @@ def transfer(
     motion[: face.skin_count] = source.posed(carried)
     motion[face.parts != Part.SKIN] = 0
 
-    yield Progress("Opening the mouth", 0.25)
-    jaw = _move_jaw(match, maps, source, motion)
+    yield Progress("Moving the jaw and the eyes", 0.25)
+    _move_jaw(match, maps, source, motion)
     soften_rims(face, motion)
-    mouth = Mouth(
-        face, settings.falloff_loops, jaw, source.posed(gap_changes(source.face, MOUTH, sized)), poses.seals_lips
-    )
-    mouth.pose(motion)
-    place_in_between(mouth.lips, motion, source.face.edges(MOUTH, source.motion), source.in_betweens)
-    mouth.clear_teeth(motion)
+    for opening, ball in face.balls.items():
+        rows = face.rows(EYEBALLS[opening])
+        motion[rows] = turned_eye(face, opening, ball, source.gaze(opening)).motion(face.vertices[rows])
 
-    yield Progress("Closing the eyes", 0.5)
-    eyes = []
+    lips = LipTarget(source.posed(gap_changes(source.face, MOUTH, sized)), poses.seals_lips, source.in_betweens(MOUTH))
+    lids = {}
     for opening in EYEBALLS:
-        closure = calm_round_eyes(match, opening, motion, closures(source.face, opening, source.motion))
-        eyes.append(eye := Eye(face, opening, settings.falloff_loops, source.gaze(opening), closure))
-        eye.pose(motion)
-        if eye.lids:
-            place_in_between(eye.lids, motion, source.face.edges(opening, source.motion), source.in_betweens)
-
-    yield Progress("Relaxing seams", 0.6)
-    Creases(face).relax(motion, settings.seam_angle)
-    yield Progress("Settling lids, lips and lashes", 0.8)
-    mouth.pose(motion)
-    for eye in eyes:
-        eye.settle(motion)
-    Followers(face).move(motion)
+        closure = limit_round_eyes(match, opening, motion, closures(source.face, opening, source.motion))
+        lids[opening] = LidTarget(closure, in_betweens=source.in_betweens(opening))
+    constraints = ConstraintSolver(face, settings.falloff_loops)
+    yield from within(constraints.solve(motion, Targets(lips, lids, settings.seam_angle)), 0.45, 0.95)
     return _as_keys(face, poses, motion, keys)
 
 
@@ -94,17 +81,16 @@ def _sized_for_head(match: Correspondence, maps: LocalMaps, source: PosedReferen
     return sized
 
 
-def _move_jaw(match: Correspondence, maps: LocalMaps, source: PosedReference, motion: Floats) -> Rigid:
+def _move_jaw(match: Correspondence, maps: LocalMaps, source: PosedReference, motion: Floats) -> None:
     """With its teeth, the tongue and the linings."""
     face, jaw = match.target, carried_jaw(match, maps, source.jaw)
     carried = face.rows(Part.LOWER_TEETH, Part.TONGUE)
     motion[carried] = jaw.motion(face.vertices[carried])
     tongue = tongue_motion(source.face, source.tongue(), face)
     motion[face.rows(Part.TONGUE)] += np.einsum("kij,nkj->nki", jaw.rotations, tongue)
-    interior = Interior(face)
-    outside = match.carry_outside(outer_jaw_shares(source.face, source.motion, source.jaw))
-    interior.fill(motion, jaw, interior.jaw_shares(outside))
-    return jaw
+    linings = Linings(face)
+    outside = match.carry_outside(outer_jaw_weights(source.face, source.motion, source.jaw))
+    linings.fill(motion, jaw, linings.jaw_weights(outside))
 
 
 def _as_keys(face: Face, poses: Poses, motion: Floats, keys: Sequence[str]) -> Shapes:

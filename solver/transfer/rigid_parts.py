@@ -1,7 +1,5 @@
 """The jaw and the eyeballs: read from the reference's poses, and given to the head as exact rigid motions."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -9,40 +7,15 @@ from ..anatomy.ball import Ball
 from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
 from ..arrays import Floats, norm
 from ..frame import LANDMARK
-from ..geometry.rigid import best_rigid, best_rotation
+from ..geometry.rigid import Rigid, best_rotation
 from ..wrap.correspondence import Correspondence
 from ..wrap.register import warped
-from .ratios import LocalMaps
+from .local_maps import LocalMaps
 
-# Less than this is rounding or a sculptor's slip, not a motion of the bone.
-_LEAST_JAW_TRAVEL, _LEAST_GAZE = 0.4, np.radians(1)
+# Less than this is rounding or a sculptor's slip, not a gaze.
+_LEAST_GAZE = np.radians(1)
 # A human eyeball's radius is at most this share of the opening's width. Flatter eyes turn less, and slide as far.
 _ROUND_EYE = 0.8
-
-
-@dataclass(frozen=True)
-class Rigid:
-    """One rigid motion for each pose."""
-
-    rotations: Floats  # (poses, 3, 3)
-    shifts: Floats  # (poses, 3)
-
-    @classmethod
-    def still(cls, count: int) -> "Rigid":
-        return cls(np.tile(np.eye(3), (count, 1, 1)), np.zeros((count, 3)))
-
-    @classmethod
-    def fitted(cls, points: Floats, motion: Floats, weights: Floats | None = None) -> "Rigid":
-        """To the motion (n, poses, 3) of these points; exactly still in poses that barely move them."""
-        rotations, shifts = best_rigid(points, points + motion.swapaxes(0, 1), weights)
-        still = norm(cls(rotations, shifts).motion(points)).max(0) < _LEAST_JAW_TRAVEL
-        rotations[still], shifts[still] = np.eye(3), 0
-        return cls(rotations, shifts)
-
-    def motion(self, points: Floats) -> Floats:
-        """(n, poses, 3)"""
-        turns = (self.rotations - np.eye(3)).reshape(-1, 3)
-        return (points @ turns.T + self.shifts.ravel()).reshape(len(points), len(self.shifts), 3).astype(np.float32)
 
 
 def read_jaw(face: Face, motion: Floats) -> Rigid:

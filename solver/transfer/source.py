@@ -6,11 +6,13 @@ import numpy as np
 
 from ..anatomy.face import Face, Part
 from ..arrays import Floats, norm, smoothstep, swapped
+from ..constraints.contacts import InBetweens
 from ..frame import LANDMARK
+from ..geometry.rigid import Rigid
 from ..head import Shapes
 from ..keys.names import ARKIT, PLAYED_OVER, in_between
 from ..keys.poses import Poses, mixed
-from .rigid_parts import Rigid, read_gaze, read_jaw
+from .rigid_parts import read_gaze, read_jaw
 
 
 class PosedReference:
@@ -39,12 +41,11 @@ class PosedReference:
         travel = norm(read_jaw(self.face, self.offsets).motion(chin))[0]
         return np.where([key in PLAYED_OVER for key in self._keys], 1, smoothstep(1, 5, travel))
 
-    @cached_property
-    def in_betweens(self) -> list[tuple[int, int]]:
-        """The pose of each in-between, and that of its full key."""
+    def in_betweens(self, opening: str) -> InBetweens:
         names = self.poses.names
         betweens = enumerate(map(in_between, names))
-        return [(index, names.index(between.key)) for index, between in betweens if between and between.key in names]
+        pairs = [(index, names.index(between.key)) for index, between in betweens if between and between.key in names]
+        return InBetweens(self.face.edges(opening, self.motion), pairs)
 
     def gaze(self, opening: str) -> Floats:
         """Rotation vectors (poses, 3). Many rigs sink or shift the eyeball in a blink, which is no gaze."""

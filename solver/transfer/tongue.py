@@ -45,9 +45,9 @@ def _freedom(face: Face) -> Floats:
     is_tongue = face.parts == Part.TONGUE
     touched = np.zeros(len(is_tongue), bool)
     touched[face.triangles[is_tongue[face.triangles].any(1)]] = True
-    rows, sheet = face.whole.within(touched)
+    rows, mesh = face.whole.within(touched)
     freedom, roots = np.ones(len(is_tongue)), np.flatnonzero(~is_tongue[rows])
     if len(roots):
-        distances = geodesics(sheet.graph, roots)[0]
+        distances = geodesics(mesh.graph, roots)[0]
         freedom[rows] = smoothstep(0, min(_ROOT_BLEND, distances[np.isfinite(distances)].max()), distances)
     return freedom[is_tongue]

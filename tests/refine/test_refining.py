@@ -113,6 +113,37 @@ def test_a_mirrored_blink_closes_a_larger_eye_under_any_transform(scene):
     assert on_face()[2]["blink_open"].passed
 
 
+def test_a_mirrored_look_turns_an_eyeball_that_had_no_keys(scene):
+    tools.add_sample_head()
+    eyes = bpy.data.objects["Eyes"]
+    points, corners = world_neutral(eyes), triangles(eyes.data)
+    half = corners[: len(corners) // 2]
+    bpy.data.objects.remove(eyes)
+    for name, own in zip(("Left", "Right"), np.split(points, 2), strict=True):
+        add_mesh_object(name, own, half).select_set(True)
+    tools.rig_face(key_sets=set(), single_keys="eyeLookUpLeft", reference="average")
+    assert not bpy.data.objects["Right"].data.shape_keys
+    tools.mirror_key(key="eyeLookUpLeft")
+    lifts = [keys(side)[f"eyeLookUp{side}"][:, 2].max() for side in ("Left", "Right")]
+    assert lifts[1] == pytest.approx(lifts[0], rel=0.02) and lifts[0] > 0.004
+
+
+def test_rebuild_fades_its_corrections_over_the_loops_that_the_head_was_rigged_with(tmp_path):
+    reached = []
+    for loops in (3, 12):
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        add_rigged_sample(
+            tmp_path, key_sets=set(), single_keys="eyeBlinkLeft, eyeWideLeft, eyeSquintLeft", falloff_loops=loops
+        )
+        head = bpy.context.active_object
+        sculpt(head, "eyeSquintLeft", gain=2)
+        before = keys("Head")
+        tools.rebuild_keys(key="eyeSquintLeft")
+        after = keys("Head")
+        reached.append(sum((np.abs(after[name] - before[name]).max(1) > 1e-4).sum() for name in before))
+    assert reached[1] > 1.5 * reached[0] > 0
+
+
 def test_a_strength_is_mirrored_with_the_in_betweens_while_the_head_is_posed(skin):
     before, eyes = keys("Head"), bpy.data.objects["Eyes"]
     rig = add_armature([skin])

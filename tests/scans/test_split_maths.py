@@ -8,19 +8,19 @@ from facewright.solver.arrays import norm, smoothstep, transformed
 from facewright.solver.cache import Cache
 from facewright.solver.geometry.triangle_mesh import TriangleMesh
 from facewright.solver.scans.align import align
+from facewright.solver.scans.attribution import attributed, posed
 from facewright.solver.scans.cells import Cells
-from facewright.solver.scans.foreign import foreign
 from facewright.solver.scans.least_squares import departures
 from facewright.solver.scans.mask_cycle import confined
 from facewright.solver.scans.priors import Evidence, Priors
 from facewright.solver.scans.settings import SplitSettings
-from facewright.solver.scans.sharing import posed, shared
 from facewright.solver.scans.solve import solve_keys
+from facewright.solver.scans.unlisted import unlisted_motion
 
 SIDE = 61
 X, Z = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-45, 45, SIDE)] * 2))
 CORNERS = np.arange(SIDE * SIDE).reshape(SIDE, SIDE)[:-1, :-1].reshape(-1, 1)
-SHEET = TriangleMesh(np.c_[X, 0 * X, Z], (CORNERS + np.array([0, 1, SIDE + 1, 0, SIDE + 1, SIDE])).reshape(-1, 3))
+PLANE = TriangleMesh(np.c_[X, 0 * X, Z], (CORNERS + np.array([0, 1, SIDE + 1, 0, SIDE + 1, SIDE])).reshape(-1, 3))
 ONES, UP = np.ones(len(X)), np.array([0, -1.0, 0])
 
 
@@ -30,22 +30,22 @@ def bump(x, width):
 
 def test_motion_is_shared_by_variance_and_a_second_scan_decides():
     motion = np.array([[[4.0, 0, 0]], [[3, 0, 0]]])
-    assert shared(np.ones((1, 2)), np.array([[1.0], [3]]), motion[:1])[:, 0, 0] == pytest.approx([1, 3], abs=1e-4)
+    assert attributed(np.ones((1, 2)), np.array([[1.0], [3]]), motion[:1])[:, 0, 0] == pytest.approx([1, 3], abs=1e-4)
     both = np.array([[1.0, 1], [1, 0]])
-    assert shared(both, np.ones((2, 1)), motion)[:, 0, 0] == pytest.approx([3, 1], abs=1e-3)
-    assert shared(both, np.ones((2, 1)), motion, np.array([[1], [0]]))[:, 0, 0] == pytest.approx([2, 2], abs=1e-3)
+    assert attributed(both, np.ones((2, 1)), motion)[:, 0, 0] == pytest.approx([3, 1], abs=1e-3)
+    assert attributed(both, np.ones((2, 1)), motion, np.array([[1], [0]]))[:, 0, 0] == pytest.approx([2, 2], abs=1e-3)
 
 
 @pytest.mark.parametrize("count", [3, 12, 13])
 def test_as_many_scans_as_keys_settle_every_key(count):
     rng = np.random.default_rng(count)
     weights, keys = np.eye(count) + rng.uniform(0, 1 / count, (count, count)), rng.normal(0, 3, (count, 50, 3))
-    assert shared(weights, rng.uniform(0.5, 1, (count, 50)), posed(weights, keys)) == pytest.approx(keys, abs=0.01)
+    assert attributed(weights, rng.uniform(0.5, 1, (count, 50)), posed(weights, keys)) == pytest.approx(keys, abs=0.01)
 
 
 def test_scans_that_disagree_are_not_blamed_on_a_distant_key():
     weights, motion = np.array([[1.0, 0], [1, 1]]), np.array([[[10.0, 0, 0]], [[12, 0, 0]]])
-    assert shared(weights, np.array([[1.0], [1e-6]]), motion)[:, 0, 0] == pytest.approx([11, 0], abs=0.01)
+    assert attributed(weights, np.array([[1.0], [1e-6]]), motion)[:, 0, 0] == pytest.approx([11, 0], abs=0.01)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -60,15 +60,15 @@ def test_alignment_finds_the_still_part_whatever_the_pose(seed, scale):
 
 
 def test_a_hill_of_its_own_is_foreign_down_to_its_foot_and_a_long_slope_is_not():
-    home = bump(-25, 6) > 0.1
-    assert not foreign(SHEET, 10 * bump(-25, 40), home).any()
-    found = foreign(SHEET, 10 * bump(-25, 10) + 4 * bump(25, 10), home)
+    region = bump(-25, 6) > 0.1
+    assert not unlisted_motion(PLANE, 10 * bump(-25, 40), region).any()
+    found = unlisted_motion(PLANE, 10 * bump(-25, 10) + 4 * bump(25, 10), region)
     assert found[bump(25, 10) > 0.02].all() and not found[bump(-25, 10) > 0.02].any()
 
 
 @pytest.mark.parametrize("cycles", [1, 2, 10])
 def test_the_cycle_softens_a_hard_edge_and_keeps_the_inside(cycles):
-    key = confined(SHEET, 5 * np.outer(X > 0, UP), (X > 0).astype(float), SplitSettings(cycles=cycles))
+    key = confined(PLANE, 5 * np.outer(X > 0, UP), (X > 0).astype(float), SplitSettings(cycles=cycles))
     heights = -key[:, 1].reshape(SIDE, SIDE)[SIDE // 2]
     assert not key[X <= 0].any() and norm(key)[X > 15] == pytest.approx(5, abs=0.01)
     assert np.abs(np.diff(heights)).max() < 1.5 and heights.max() < 5.3
@@ -80,7 +80,7 @@ def test_halves_add_up_to_the_scan_without_a_ridge_whatever_their_masks(width):
     masks = np.array([left, 1 - left])
     priors = Priors(np.zeros(2), np.ones_like(masks), np.ones_like(masks), masks)
     evidence = Evidence(scan[None], ONES[None], np.zeros(1))
-    keys = solve_keys(Cells(SHEET), np.ones((1, 2)), np.zeros((2, *scan.shape)), priors, evidence, SplitSettings())
+    keys = solve_keys(Cells(PLANE), np.ones((1, 2)), np.zeros((2, *scan.shape)), priors, evidence, SplitSettings())
     assert norm(keys.sum(0) - scan).max() < 0.03 and not keys[masks == 0].any()
     assert norm(keys[0] - left[:, None] * scan).mean() < 0.05
 
@@ -91,7 +91,7 @@ def test_each_term_holds_what_it_names(term):
     off = dict.fromkeys(["displacement_weight", "gradient_weight", "laplacian_weight"], 0)
     settings, weights = SplitSettings(scan_weight=1, **off | {term: 1000}), np.ones((1, 1))
     motion = np.outer(1 + bump(0, 8), UP)[None]
-    found = -posed(weights, departures(Cells(SHEET), weights, ONES[None], ONES[None], motion, ONES[None], settings))
+    found = -posed(weights, departures(Cells(PLANE), weights, ONES[None], ONES[None], motion, ONES[None], settings))
     assert np.ptp(found[0, :, 1]) < 0.05
     assert found[0, :, 1].mean() == pytest.approx(0 if term == "displacement_weight" else 1, abs=0.05)
 

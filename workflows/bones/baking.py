@@ -162,7 +162,9 @@ class BakeBones(Workflow):
 
     def _write_bake(self, context: Context, armature: Object, meshes: list[Object]) -> Report:
         scene, seen, names, performance = context.scene, self.seen, self.shapes.names, self.performance
-        take = (f"{performance.name} Bones", performance.frames, seen.take) if performance else None
+        take = None
+        if performance and seen.take is not None:
+            take = f"{performance.name} Bones", performance.frames, seen.take
         report = write_marked_poses(context, armature, self.rig, seen.keyed, seen.outcomes, take)
         stopped = silence(meshes, self.replaced, bpy.data.actions[report["take"]] if performance else None)
         for obj in meshes:

@@ -32,7 +32,7 @@ def write_fits(
 ) -> Report:
     keyed = np.any([keyed_axes(fit.skin, settings) for fit in fits], axis=0)
     report = write_marked_poses(context, armature, fits[0].skin.rig, keyed, outcomes)
-    play_correctives(meshes_of(armature), [context.scene.frame_start], {})
+    play_correctives(meshes_of(armature), np.array([float(context.scene.frame_start)]), {})
     context.scene.frame_set(context.scene.frame_start)
     what = next(iter(outcomes)) if len(outcomes) == 1 else f"{len(outcomes)} targets"
     return report | {"summary": f"Fitted {len(report['bones'])} bones to {what}: {report['summary']}"}

@@ -14,7 +14,7 @@ from ...bridge.armature.puppet import Puppet, at_rest, puppet
 from ...bridge.keys.shape_keys import write_shapes
 from ...bridge.mesh.meshes import add_mesh_object, read_head
 from ...bridge.records.key_record import TRANSFER_STEP
-from ...bridge.records.rig_record import write_rig_record
+from ...bridge.records.rig_record import RigSetup, write_rig_record
 from ...bridge.selection import selected_meshes
 from ...bridge.visibility import update_transforms
 from ...settings.root import Report
@@ -62,7 +62,7 @@ class StartFromLibrary(Workflow):
             open_library(self.options.library).add(saved, self.options.overwrite)
         head, armature = self._add_head()
         write_shapes(read_head([head]), reference.shapes.turned(self.to_world), TRANSFER_STEP, main=head.name)
-        write_rig_record(head, reference.name, transformed(self.to_world, reference.face.landmarks))
+        write_rig_record(head, reference.name, transformed(self.to_world, reference.face.landmarks), RigSetup())
         report = write_fits(context, armature, [self.fit], self.outcomes, self.posing)
         bones = list(armature.pose.bones)
         write_base_pose(bones, read_pose(bones))

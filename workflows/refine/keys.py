@@ -40,7 +40,7 @@ class MirrorKey(RiggedFace):
         self.follow([name], self.edited)
         yield from within(self.rebuild([name]), 0, 0.3)
         yield Progress("Finding the opposite vertices", 0.3)
-        self.keys |= mirrored(face, self.keys, partners)
+        self.keys |= mirrored(self.solver, self.keys, partners)
         # Lashes are rarely symmetric, so they follow their own lid unless they were sculpted too.
         if set(self.edited.get(name, ())) <= {self.main}:
             self.follow(list(partners.values()), {})

@@ -17,7 +17,7 @@ from .rigged_face import RiggedFace
 class SetGazeRange(RiggedFace):
     def change(self, face: Face) -> Steps[str]:
         wanted = self.settings(GazeRange)
-        turned = with_gaze_range(face, self.keys, wanted)
+        turned = with_gaze_range(self.solver, self.keys, wanted)
         looks = [name for name in turned if not driving_keys(name)]
         self.keys |= turned
         self.strengths |= dict.fromkeys(looks, 1.0)

@@ -5,7 +5,7 @@ from typing import Any
 
 from bpy.types import Context
 
-from ...bridge.character import face_meshes, require_main_mesh
+from ...bridge.character import face_meshes, has_expressions, require_main_mesh
 from ...bridge.keys.key_changes import change_shapes, edited_keys, record_strengths, strengths_of
 from ...bridge.keys.shape_keys import read_shapes
 from ...bridge.keys.spellings import Spellings
@@ -15,6 +15,7 @@ from ...formats.key_sets import key_sets
 from ...settings.root import Report
 from ...solver.anatomy.face import Face
 from ...solver.arrays import norm
+from ...solver.constraints.solve import ConstraintSolver
 from ...solver.edit.rebuild import Keys, derived_keys, followed, rebuilt
 from ...solver.errors import FacewrightError
 from ...solver.head import Shapes
@@ -39,7 +40,7 @@ class RiggedFace(Workflow):
         self.know_head, self.shapes = read_anatomy_job(objects), read_shapes(read_head(objects), None, self.spellings)
         self.edited: dict[str, list[str]] = {}  # by key, the objects on which the artist has shaped it
         verdicts: dict[Any, bool] = {}
-        for obj in objects:
+        for obj in filter(has_expressions, objects):
             for name in sorted(edited_keys(obj, key_names(obj), verdicts)):
                 self.edited.setdefault(self.spellings.plain(obj.name, name), []).append(obj.name)
         self.strengths = {self.plain(name): strength for name, strength in strengths_of(main).items()}
@@ -51,7 +52,7 @@ class RiggedFace(Workflow):
         yield Progress("Changing the keys", 0.4)
         anatomy, on_face = self.known.anatomy, self.known.anatomy.shapes_on_face(self.shapes)
         before = {name: on_face.dense(name, len(anatomy.face.vertices)) for name in self.shapes.names}
-        self.keys = dict(before)
+        self.keys, self.solver = dict(before), ConstraintSolver(anatomy.face, self.known.falloff_loops)
         self.summary = yield from within(self.change(anatomy.face), 0.5, 1)
         self.changes = anatomy.shapes_on_head(_changes(before, self.keys))
 
@@ -85,7 +86,7 @@ class RiggedFace(Workflow):
         yield Progress("Rebuilding correctives and visemes", 0.7)
         mixes = [mix for keys in key_sets().values() for mix in keys if mix.name not in mix.sliders]
         spared = set() if replace_edited else self.edited.keys() - set(self.replaced)
-        made = rebuilt(self.known.anatomy.face, self.keys, sources, mixes, spared)
+        made = rebuilt(self.solver, self.keys, sources, mixes, spared)
         mixed = [mix.name for mix in mixes if mix.name in self.keys and mix.sliders.keys() & set(sources)]
         self.keys |= {
             name: delta * (self.strengths.get(name, 1) if name in mixed else 1) for name, delta in made.items()

@@ -8,7 +8,7 @@ from ...bridge.keys.shape_keys import write_shapes
 from ...bridge.mesh.masks import read_masks, write_masks
 from ...bridge.mesh.meshes import read_head
 from ...bridge.records.key_record import TRANSFER_STEP
-from ...bridge.records.rig_record import write_rig_record
+from ...bridge.records.rig_record import RigSetup, write_rig_record
 from ...bridge.selection import selected_meshes
 from ...formats.landmarks import named_landmarks
 from ...settings.root import Report
@@ -68,7 +68,8 @@ class RigFace(Workflow):
             present = read_masks(known.head, list(masks)).values
             write_masks(known.head, {key: mask for key, mask in masks.items() if key not in present}, skin, False)
         identity = {key.name for name in known.head.objects for key in identity_keys(context.scene.objects[name])}
-        write_rig_record(context.scene.objects[skin], chosen.reference.name, landmarks, sorted(identity))
+        setup = RigSetup(self.options.falloff_loops, known.part_objects)
+        write_rig_record(context.scene.objects[skin], chosen.reference.name, landmarks, setup, sorted(identity))
         list_parts(context, known)
         sliders = {spellings.own(skin, name) for name in slider_names(shapes.names)} & set(written.keys)
         made = f"{len(sliders)} expressions on {', '.join(written.objects)}, from {chosen.label}"

@@ -74,7 +74,7 @@ class ExportMasks(HeadWorkflow):
         painter = layout.painter(size) if layout else None
         with all_or_nothing():
             for done, (path, mask) in enumerate(self.files.items(), 1):
-                if layout:
+                if layout and painter is not None:
                     picture = (painter @ mask).reshape(size, size)
                     save_png(path, picture[..., None].repeat(3, axis=2))
                     if (abs(layout.sampled(picture) - mask) > _WRONG_VALUE).sum() > _WRONG_SHARE * (mask > 0).sum():

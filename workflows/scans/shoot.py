@@ -15,8 +15,8 @@ from ...solver.cache import Cache
 from ...solver.errors import FacewrightError
 from ...solver.head import Head
 from ...solver.landmarks.find import find_landmarks
+from ...solver.scans.measure import Scan
 from ...solver.scans.recipe import MAX_SCANS, Row, find_scan, resolved
-from ...solver.scans.scans import Scan
 from ...solver.scans.shoot import Shoot
 from ...solver.steps import Steps, within
 from ..heads import read_anatomy_job
@@ -57,7 +57,9 @@ class ShootWorkflow(HeadWorkflow):
 
     def shoot(self) -> Steps[Shoot]:
         known = yield from within(self.know_head, 0, 0.1)
-        return Shoot(known.head, known.anatomy, _cache(), self.scans, self.neutral, _scan_landmarks)
+        return Shoot(
+            known.head, known.anatomy, _cache(), self.scans, self.neutral, _scan_landmarks, known.falloff_loops
+        )
 
     def show_sources(self, context: Context) -> None:
         """Put in the panel where the scans came from."""

@@ -23,13 +23,13 @@ class LocalMaps:
         areas, rows = np.bincount(cell, source.skin.areas[rows]) + 1e-6, rows[first]
         rest, moved = source.vertices[rows], match.wrapped[rows]
         self._centres = rest[cells(rest, _CELL)[0]]
-        weights = _shares(self._centres, rest, _NEIGHBOURHOOD, areas)
+        weights = _gaussian_weights(self._centres, rest, _NEIGHBOURHOOD, areas)
 
         def covariance(points: Floats) -> Floats:
             products = (points[:, :, None] * rest[:, None]).reshape(-1, 9)
             return (weights @ products).reshape(-1, 3, 3) - (weights @ points)[:, :, None] * (weights @ rest)[:, None]
 
-        # Skin says little about its own thickness direction, so that follows the best similarity.
+        # Nearly flat skin leaves the map open along its normal, so it is regularised towards the best similarity.
         spread, cross = covariance(rest), covariance(moved)
         rotations, singular = nearest_rotation(cross), np.linalg.svd(cross, compute_uv=False)
         prior = (0.3 * _NEIGHBOURHOOD) ** 2
@@ -38,9 +38,9 @@ class LocalMaps:
 
     def at(self, points: Floats) -> Floats:
         """(p, 3, 3)"""
-        return (_shares(points, self._centres, 0.6 * _CELL) @ self._maps.reshape(-1, 9).astype(np.float32)).reshape(
-            -1, 3, 3
-        )
+        return (
+            _gaussian_weights(points, self._centres, 0.6 * _CELL) @ self._maps.reshape(-1, 9).astype(np.float32)
+        ).reshape(-1, 3, 3)
 
 
 def feature_maps(match: Correspondence, maps: Floats) -> Floats:
@@ -54,12 +54,12 @@ def feature_maps(match: Correspondence, maps: Floats) -> Floats:
         ratios = theirs / ours
         # Depth is a small difference on a flat feature, so it may only bend the other two ratios so far.
         ratios[1] = np.clip(ratios[1], 0.7 * ratios[[0, 2]].min(), 1.2 * ratios[[0, 2]].max())
-        share = _share_in(source, opening)[:, None, None]
+        share = _feature_weights(source, opening)[:, None, None]
         maps = maps + share * (their_axes.T @ np.diag(ratios) @ our_axes - maps)
     return maps
 
 
-def calm_round_eyes(match: Correspondence, opening: str, motion: Floats, closure: Floats) -> Floats:
+def limit_round_eyes(match: Correspondence, opening: str, motion: Floats, closure: Floats) -> Floats:
     """Shorten the lids' travel in `motion` where a pose does not close them, and return the closure that then holds.
 
     A blink must cross the whole opening, but an eye that is already round cannot open further in proportion.
@@ -68,12 +68,12 @@ def calm_round_eyes(match: Correspondence, opening: str, motion: Floats, closure
     if theirs <= (roundest := max(ours, _ROUND_OPENING)):
         return closure
     cut = (1 - roundest / theirs) * smoothstep(_CLOSING, 0, np.median(closure, axis=0))
-    share = match.carry(_share_in(match.source, opening))
+    share = match.carry(_feature_weights(match.source, opening))
     motion[: len(share), :, 2] *= 1 - np.outer(share, cut)
     return closure * (1 - cut)
 
 
-def _share_in(face: Face, opening: str) -> Floats:
+def _feature_weights(face: Face, opening: str) -> Floats:
     return smoothstep(*_FEATURE_REACH[opening], face.edge_distances[opening].min(0))
 
 
@@ -93,7 +93,7 @@ def _box(face: Face, opening: str, outlined: Floats, reference: Face) -> tuple[F
     return axes, np.maximum([width, -local[..., 1].min(), height], 0.05 * width)
 
 
-def _shares(points: Floats, others: Floats, radius: float, sizes: Floats = 1) -> Floats:
+def _gaussian_weights(points: Floats, others: Floats, radius: float, sizes: Floats | float = 1) -> Floats:
     """Gaussian weights (points, others) that add up to one for each point."""
     points, others = (points / radius).astype(np.float32), (others / radius).astype(np.float32)
     exponents = points @ others.T - dot(others, others) / 2

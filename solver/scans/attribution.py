@@ -26,7 +26,7 @@ def coupled_groups(weights: Floats) -> Iterator[tuple[Ints, Ints]]:
         yield np.flatnonzero(groups[: len(weights)] == group), np.flatnonzero(groups[len(weights) :] == group)
 
 
-def shared(weights: Floats, variances: Floats, motion: Floats, seen: Floats | float = 1.0) -> Floats:
+def attributed(weights: Floats, variances: Floats, motion: Floats, seen: Floats | float = 1.0) -> Floats:
     """The keys (keys, n, 3) with the least sum of |key|^2 / variance that add up to `motion` (scans, n, 3).
 
     `variances` is (keys, n); a key with none gets nothing. `seen` (scans, n) is how far each scan counts at a point.
@@ -34,12 +34,12 @@ def shared(weights: Floats, variances: Floats, motion: Floats, seen: Floats | fl
     """
     seen = np.broadcast_to(seen, motion.shape[:2])
     if len(weights) == 1:
-        return _shared_from_one(weights[0], variances, motion[0], seen[0])
+        return _attributed_from_one(weights[0], variances, motion[0], seen[0])
     keys = np.zeros((*variances.shape, 3), motion.dtype)
     for scans, own in coupled_groups(weights):
         mix, live = weights[np.ix_(scans, own)], np.flatnonzero(variances[own].any(0))
         if len(scans) == 1:
-            keys[own] = _shared_from_one(mix[0], variances[own], motion[scans[0]], seen[scans[0]])
+            keys[own] = _attributed_from_one(mix[0], variances[own], motion[scans[0]], seen[scans[0]])
             continue
         for rows in np.array_split(live, 1 + len(live) * len(scans) * len(own) // _BATCH_CELLS):
             variance, wanted = variances[np.ix_(own, rows)].T.astype(float), motion[np.ix_(scans, rows)].swapaxes(0, 1)
@@ -68,7 +68,7 @@ def _inverses(matrices: Floats) -> Floats:
     return np.ascontiguousarray(np.moveaxis(swept, -1, 0))
 
 
-def _shared_from_one(weights: Floats, variances: Floats, motion: Floats, seen: Floats) -> Floats:
+def _attributed_from_one(weights: Floats, variances: Floats, motion: Floats, seen: Floats) -> Floats:
     """The same in closed form, for the usual case of keys that only one scan shows."""
     pull = weights[:, None] * variances
     accepted = 1 - (_SOFTNESS / (_SOFTNESS + seen)) ** _ROUNDS
