@@ -17,10 +17,10 @@ from ..keys.plan import slider_names
 from ..keys.spelling import arkit_name
 from ..steps import Progress, Steps, within
 from .cells import Cells
-from .measure import Measured, Scan, measure
 from .priors import Evidence
-from .raw_alignment import LandmarkFinder
 from .recipe import Recipe
+from .registration.measure import Measured, Scan, measure
+from .registration.raw_alignment import LandmarkFinder
 from .skin_values import dense
 from .weights import WeightFit
 

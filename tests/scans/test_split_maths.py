@@ -7,12 +7,12 @@ from scipy.spatial.transform import Rotation
 from facewright.solver.arrays import norm, smoothstep, transformed
 from facewright.solver.cache import Cache
 from facewright.solver.geometry.triangle_mesh import TriangleMesh
-from facewright.solver.scans.align import align
 from facewright.solver.scans.attribution import attributed, posed
 from facewright.solver.scans.cells import Cells
 from facewright.solver.scans.least_squares import departures
 from facewright.solver.scans.mask_cycle import confined
 from facewright.solver.scans.priors import Evidence, Priors
+from facewright.solver.scans.registration.align import align
 from facewright.solver.scans.settings import SplitSettings
 from facewright.solver.scans.solve import solve_keys
 from facewright.solver.scans.unlisted import unlisted_motion
@@ -59,7 +59,7 @@ def test_alignment_finds_the_still_part_whatever_the_pose(seed, scale):
     assert norm(placed - moved).max() < 0.05
 
 
-def test_a_hill_of_its_own_is_foreign_down_to_its_foot_and_a_long_slope_is_not():
+def test_a_separate_peak_of_motion_is_unlisted_and_a_keys_long_falloff_is_not():
     region = bump(-25, 6) > 0.1
     assert not unlisted_motion(PLANE, 10 * bump(-25, 40), region).any()
     found = unlisted_motion(PLANE, 10 * bump(-25, 10) + 4 * bump(25, 10), region)

@@ -15,8 +15,8 @@ from ...solver.cache import Cache
 from ...solver.errors import FacewrightError
 from ...solver.head import Head
 from ...solver.landmarks.find import find_landmarks
-from ...solver.scans.measure import Scan
 from ...solver.scans.recipe import MAX_SCANS, Row, find_scan, resolved
+from ...solver.scans.registration.measure import Scan
 from ...solver.scans.shoot import Shoot
 from ...solver.steps import Steps, within
 from ..heads import read_anatomy_job

@@ -4,16 +4,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg
 
-from ..anatomy.face import MOUTH, Face, Part
-from ..arrays import TINY, Bools, Floats, dot, norm, smoothstep
-from ..geometry.laplace import Diffusion, factor
-from ..geometry.matcher import Matches, SurfaceMatcher
-from ..geometry.mesh import geodesics, vertex_normals
-from ..geometry.triangle_mesh import TriangleMesh
-from ..steps import Progress, Steps, within
-from ..wrap.icp import Round, fit_surface
+from ...anatomy.face import MOUTH, Face, Part
+from ...arrays import TINY, Bools, Floats, dot, norm, smoothstep
+from ...geometry.laplace import Diffusion, factor
+from ...geometry.matcher import Matches, SurfaceMatcher
+from ...geometry.mesh import geodesics, vertex_normals
+from ...geometry.triangle_mesh import TriangleMesh
+from ...steps import Progress, Steps, within
+from ...wrap.icp import Round, fit_surface
+from ..cells import Cells
 from .align import weighted_samples
-from .cells import Cells
 from .raw_alignment import RIM_SLACK
 
 _CELL_SPACING = 9.0

@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..anatomy.analysis import Anatomy
-from ..arrays import TINY, Floats, Ints, norm, transformed
-from ..errors import FacewrightError
-from ..geometry.triangle_mesh import TriangleMesh
-from ..head import Head
-from ..steps import Steps
+from ...anatomy.analysis import Anatomy
+from ...arrays import TINY, Floats, Ints, norm, transformed
+from ...errors import FacewrightError
+from ...geometry.triangle_mesh import TriangleMesh
+from ...head import Head
+from ...steps import Steps
+from ..cells import Cells
 from .align import align, align_neutral, stillness
-from .cells import Cells
 from .raw import wrap_scan
 from .raw_alignment import LandmarkFinder, place_scan
 

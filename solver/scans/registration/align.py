@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Floats, Ints, norm, smoothstep, transformed
-from ..geometry.rigid import best_similarity
-from ..geometry.triangle_mesh import TriangleMesh
+from ...arrays import Floats, Ints, norm, smoothstep, transformed
+from ...geometry.rigid import best_similarity
+from ...geometry.triangle_mesh import TriangleMesh
 
 # The neck and shoulders move against the skull, so they only count where nothing else is still.
 _SKULL_HEIGHTS = (-90.0, -50.0)

@@ -6,15 +6,15 @@ from contextlib import suppress
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..anatomy.face import Face
-from ..arrays import TINY, Floats, dot, norm, transformed, unit
-from ..errors import FacewrightError
-from ..geometry.matcher import SurfaceMatcher
-from ..geometry.rigid import affine, best_similarity
-from ..geometry.triangle_mesh import TriangleMesh
-from ..geometry.weld import consistently_wound
-from ..head import Head
-from ..steps import Progress, Steps
+from ...anatomy.face import Face
+from ...arrays import TINY, Floats, dot, norm, transformed, unit
+from ...errors import FacewrightError
+from ...geometry.matcher import SurfaceMatcher
+from ...geometry.rigid import affine, best_similarity
+from ...geometry.triangle_mesh import TriangleMesh
+from ...geometry.weld import consistently_wound
+from ...head import Head
+from ...steps import Progress, Steps
 from .align import Alignment, weighted_samples
 
 LandmarkFinder = Callable[[Head], Steps[Floats]]

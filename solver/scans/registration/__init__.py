@@ -1,0 +1,1 @@
+"""Bring a scan into the rig's place and topology."""
