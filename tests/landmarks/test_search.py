@@ -15,7 +15,7 @@ from facewright.solver.geometry.triangle_mesh import TriangleMesh
 from facewright.solver.landmarks.align import align, local_maxima, stepped
 from facewright.solver.landmarks.cloud import splat
 from facewright.solver.landmarks.detection import Detection
-from facewright.solver.landmarks.find import find_landmarks
+from facewright.solver.landmarks.find import _best_fit, find_landmarks
 from facewright.solver.landmarks.levels import levels
 from facewright.solver.landmarks.scan import PIXEL_MM, WINDOW_TO_FACE
 from facewright.solver.landmarks.search import separate_faces
@@ -76,7 +76,7 @@ def test_two_detections_of_one_face_count_as_the_better_one():
 
 def test_a_face_that_was_fitted_upside_down_is_turned_over():
     wrong = detected(np.diag([-1, 1, -1, 1]) @ TO_FACE)
-    right = wrong.restarted(landmark_model()).refitted(landmark_model())
+    right = _best_fit(wrong, wrong.front, landmark_model())
     before, after = (norm(face.landmarks - SAMPLE.landmarks).mean() / MM for face in (wrong, right))
     assert before > 40 and after < 3
 

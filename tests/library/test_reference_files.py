@@ -259,7 +259,7 @@ def test_the_index_saves_opening_files_and_never_hides_a_change(tmp_path, monkey
     for name in "abc":
         Library(tmp_path).add(small(name))
     read = []
-    monkeypatch.setattr(library_index, "_WORTH_WRITING", 3)
+    monkeypatch.setattr(library_index, "_MIN_CHANGES_TO_WRITE", 3)
     monkeypatch.setattr(library_index, "read_card", lambda path, verify: read.append(path.stem) or read_card(path))
 
     def in_a_new_process():

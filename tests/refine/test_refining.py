@@ -132,9 +132,7 @@ def test_rebuild_fades_its_corrections_over_the_loops_that_the_head_was_rigged_w
     reached = []
     for loops in (3, 12):
         bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-        add_rigged_sample(
-            tmp_path, key_sets=set(), single_keys="eyeBlinkLeft, eyeWideLeft, eyeSquintLeft", falloff_loops=loops
-        )
+        add_rigged_sample(tmp_path, key_sets=set(), single_keys="eyeBlinkLeft, eyeSquintLeft", falloff_loops=loops)
         head = bpy.context.active_object
         sculpt(head, "eyeSquintLeft", gain=2)
         before = keys("Head")

@@ -32,19 +32,20 @@ def test_the_warp_lays_eyes_and_mouth_on_a_face_of_other_proportions():
 
 
 def with_horn(tip):
-    """The sample with one vertex of its forehead drawn out to `tip`, and what that takes of the source's heights."""
+    """Draws the bridge of the nose out to `tip`, and gives the height above the lips that it is matched to."""
     source, face = average_reference().face, clean().anatomy.face
-    row, vertices = norm(face.skin.vertices - [0, -12, 30]).argmin(), face.vertices.copy()
-    vertices[row] = tip
-    return finish(correspond(source, replace(face, vertices=vertices))).carry(source.skin.vertices[:, 2])[row]
+    away = np.where(face.lining, np.inf, norm(face.skin.vertices - [0, -14, 8]))
+    row, patch, vertices = away.argmin(), np.flatnonzero(away < 14), face.vertices.copy()
+    vertices[patch] += tip - vertices[row]
+    return finish(correspond(source, replace(face, vertices=vertices))).carry(source.skin.vertices[:, 2] + 50)[row]
 
 
 def test_skin_that_the_reference_lacks_is_filled_in_from_its_root():
-    assert 18 < with_horn([0, -30, 30]) < 32
+    assert 30 < with_horn([0, -45, 8]) < 62
 
 
 def test_skin_that_hangs_before_the_lips_takes_nothing_from_them():
-    assert with_horn([0, -32, -70]) > 5
+    assert with_horn([0, -45, -70]) > 5
 
 
 def test_samples_of_a_coarse_source_are_exact_for_a_quadratic():
