@@ -21,7 +21,6 @@ def _bone_property(name: str, description: str) -> Any:
 class FACEWRIGHT_OT_import_capture(JobOperator):
     """Play a Live Link Face CSV take on the selected character, as a new action"""
 
-    bl_idname = "facewright.import_capture"
     bl_label = "Import Capture"
     requires = [needs.character]
     prompt = file_browser
@@ -62,7 +61,6 @@ class FACEWRIGHT_OT_import_capture(JobOperator):
 class FACEWRIGHT_OT_make_range_of_motion(JobOperator):
     """Make an action that plays every expression in turn"""
 
-    bl_idname = "facewright.make_range_of_motion"
     bl_label = "Range of Motion"
     requires = [needs.character]
     workflow = "animate.range_of_motion:MakeRangeOfMotion"

@@ -12,7 +12,6 @@ from .runner import JobOperator, file_browser
 class FACEWRIGHT_OT_add_skeleton(LandmarksOption, SkeletonOptions, ReferenceOptions, JobOperator):
     """Give the selected head face bones and skin weights, under its own head bone if it has an armature"""
 
-    bl_idname = "facewright.add_skeleton"
     bl_label = "Add Skeleton"
     requires = [needs.meshes]
     workflow = "bones.skeleton:AddSkeleton"
@@ -21,7 +20,6 @@ class FACEWRIGHT_OT_add_skeleton(LandmarksOption, SkeletonOptions, ReferenceOpti
 class FACEWRIGHT_OT_fit_bones(FitOptions, StartOptions, JobOperator):
     """Pose the active mesh's bones to look like each other selected mesh, as an action with a marker for each"""
 
-    bl_idname = "facewright.fit_bones"
     bl_label = "Fit Bones"
     requires = [needs.meshes]
     workflow = "bones.fitting:fit_bones"
@@ -42,7 +40,6 @@ class FACEWRIGHT_OT_fit_bones(FitOptions, StartOptions, JobOperator):
 class FACEWRIGHT_OT_bake_bones(BakeOptions, JobOperator):
     """Solve a bone pose for every shape key, and turn the keys' animation into a bone action"""
 
-    bl_idname = "facewright.bake_bones"
     bl_label = "Bake to Bones"
     requires = [needs.character]
     workflow = "bones.baking:BakeBones"
@@ -51,7 +48,6 @@ class FACEWRIGHT_OT_bake_bones(BakeOptions, JobOperator):
 class FACEWRIGHT_OT_set_base_pose(JobOperator):
     """Make the present pose the one that fits, bakes and transitions start from"""
 
-    bl_idname = "facewright.set_base_pose"
     bl_label = "Set Base Pose"
     requires = [needs.armature]
     workflow = "bones.transitions:SetBasePose"
@@ -62,7 +58,6 @@ class FACEWRIGHT_OT_set_base_pose(JobOperator):
 class FACEWRIGHT_OT_make_transition(TransitionOptions, JobOperator):
     """Write an action that goes from the base pose to the present pose, or through named poses"""
 
-    bl_idname = "facewright.make_transition"
     bl_label = "Make Transition"
     requires = [needs.armature]
     workflow = "bones.transitions:MakeTransition"
@@ -71,7 +66,6 @@ class FACEWRIGHT_OT_make_transition(TransitionOptions, JobOperator):
 class FACEWRIGHT_OT_render_transition(JobOperator):
     """Render the armature's action, through the scene's camera or else from in front of what moves"""
 
-    bl_idname = "facewright.render_transition"
     bl_label = "Render Transition"
     requires = [needs.armature]
     prompt = file_browser

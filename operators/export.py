@@ -11,7 +11,6 @@ from .runner import JobOperator, Status, file_browser, load_workflow
 class FACEWRIGHT_OT_export_character(JobOperator):
     """Write a glTF or FBX file that keeps the keys, and whose animation moves teeth, eyes and correctives too"""
 
-    bl_idname = "facewright.export_character"
     bl_label = "Export"
     bl_options = {"REGISTER"}
     requires = [needs.objects]
@@ -41,7 +40,6 @@ class FACEWRIGHT_OT_export_character(JobOperator):
 class FACEWRIGHT_OT_draw_sheet(JobOperator):
     """Save a labelled picture of every expression of the selected head"""
 
-    bl_idname = "facewright.draw_sheet"
     bl_label = "Draw Contact Sheet"
     bl_options = {"REGISTER"}
     requires = [needs.character]

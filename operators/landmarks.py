@@ -17,7 +17,6 @@ class LandmarksFile:
 class FACEWRIGHT_OT_find_landmarks(JobOperator):
     """Find the face in the selected meshes and show its 14 landmarks as markers that can be dragged"""
 
-    bl_idname = "facewright.find_landmarks"
     bl_label = "Find Landmarks"
     requires = [needs.meshes]
     workflow = "landmarks.markers:FindLandmarks"
@@ -32,7 +31,6 @@ class FACEWRIGHT_OT_find_landmarks(JobOperator):
 class FACEWRIGHT_OT_place_landmarks(ClicksMarkers):
     """Click the 14 landmarks in the viewport, guided by a picture of the next one"""
 
-    bl_idname = "facewright.place_landmarks"
     bl_label = "Place by Hand"
     bl_options = {"UNDO"}
     requires = [needs.meshes]
@@ -49,7 +47,6 @@ class FACEWRIGHT_OT_place_landmarks(ClicksMarkers):
 class FACEWRIGHT_OT_move_landmark(DragsMarker):
     """Drag a marker along the surface"""
 
-    bl_idname = "facewright.move_landmark"
     bl_label = "Move Landmark"
     requires = [needs.markers]
     workflow = "landmarks.markers:MoveLandmark"
@@ -62,7 +59,6 @@ class FACEWRIGHT_OT_move_landmark(DragsMarker):
 class FACEWRIGHT_OT_mirror_landmarks(JobOperator):
     """Copy one side's markers to the other, across the face's own middle"""
 
-    bl_idname = "facewright.mirror_landmarks"
     bl_label = "Mirror Landmarks"
     requires = [needs.markers]
     workflow = "landmarks.markers:MirrorLandmarks"
@@ -77,7 +73,6 @@ class FACEWRIGHT_OT_mirror_landmarks(JobOperator):
 class FACEWRIGHT_OT_clear_landmarks(JobOperator):
     """Remove the selected head's markers, so that its landmarks are found automatically again"""
 
-    bl_idname = "facewright.clear_landmarks"
     bl_label = "Clear Landmarks"
     requires = [needs.markers]
     workflow = "landmarks.markers:ClearLandmarks"
@@ -86,7 +81,6 @@ class FACEWRIGHT_OT_clear_landmarks(JobOperator):
 class FACEWRIGHT_OT_import_landmarks(LandmarksFile, JobOperator):
     """Set the selected head's markers from a JSON file of world-space points"""
 
-    bl_idname = "facewright.import_landmarks"
     bl_label = "Import Landmarks"
     requires = [needs.meshes]
     prompt = file_browser
@@ -96,7 +90,6 @@ class FACEWRIGHT_OT_import_landmarks(LandmarksFile, JobOperator):
 class FACEWRIGHT_OT_export_landmarks(LandmarksFile, JobOperator):
     """Write the selected head's markers to a JSON file of world-space points"""
 
-    bl_idname = "facewright.export_landmarks"
     bl_label = "Export Landmarks"
     bl_options = {"REGISTER"}
     requires = [needs.markers]
@@ -112,7 +105,6 @@ class FACEWRIGHT_OT_export_landmarks(LandmarksFile, JobOperator):
 class FACEWRIGHT_OT_find_parts(JobOperator):
     """List what is taken for skin, eyes, teeth, tongue and lashes on the selected head"""
 
-    bl_idname = "facewright.find_parts"
     bl_label = "Find Parts"
     requires = [needs.meshes]
     workflow = "landmarks.parts:FindParts"
@@ -121,7 +113,6 @@ class FACEWRIGHT_OT_find_parts(JobOperator):
 class FACEWRIGHT_OT_select_part(JobOperator):
     """Select the geometry that is taken for this part, in Edit Mode"""
 
-    bl_idname = "facewright.select_part"
     bl_label = "Select Part"
     requires = [needs.meshes]
     workflow = "landmarks.parts:SelectPart"
@@ -132,7 +123,6 @@ class FACEWRIGHT_OT_select_part(JobOperator):
 class FACEWRIGHT_OT_assign_part(JobOperator):
     """Keep the selected vertices, or in Object Mode the whole active mesh, as this part from now on"""
 
-    bl_idname = "facewright.assign_part"
     bl_label = "Assign Part"
     requires = [needs.meshes]
     workflow = "landmarks.parts:AssignPart"

@@ -24,7 +24,6 @@ class ReferenceName:
 class FACEWRIGHT_OT_list_references(LibraryOption, JobOperator):
     """Read the library, and list every reference in it"""
 
-    bl_idname = "facewright.list_references"
     bl_label = "List References"
     bl_options = set()
     workflow = "library.managing:ListReferences"
@@ -37,7 +36,6 @@ class FACEWRIGHT_OT_list_references(LibraryOption, JobOperator):
 class FACEWRIGHT_OT_match_references(LandmarksOption, KeyOptions, MatchOptions, JobOperator):
     """Score the library's references by their likeness to the selected head, and list the closest first"""
 
-    bl_idname = "facewright.match_references"
     bl_label = "Match References"
     bl_options = set()
     requires = [needs.meshes]
@@ -47,7 +45,6 @@ class FACEWRIGHT_OT_match_references(LandmarksOption, KeyOptions, MatchOptions, 
 class FACEWRIGHT_OT_add_reference(LandmarksOption, LibraryOption, JobOperator):
     """Keep a rigged head in the library, to rig other heads in its style"""
 
-    bl_idname = "facewright.add_reference"
     bl_label = "Add Reference"
     bl_options = set()
     workflow = "library.adding:AddReference"
@@ -92,7 +89,6 @@ class FACEWRIGHT_OT_add_reference(LandmarksOption, LibraryOption, JobOperator):
 class FACEWRIGHT_OT_edit_reference(ReferenceName, LibraryOption, JobOperator):
     """Change the name, the attributes or the credit of one of your references"""
 
-    bl_idname = "facewright.edit_reference"
     bl_label = "Edit Reference"
     bl_options = set()
     prompt = dialog
@@ -116,7 +112,6 @@ class FACEWRIGHT_OT_edit_reference(ReferenceName, LibraryOption, JobOperator):
 class FACEWRIGHT_OT_remove_reference(ReferenceName, LibraryOption, JobOperator):
     """Delete one of your references from the library folder"""
 
-    bl_idname = "facewright.remove_reference"
     bl_label = "Remove Reference"
     bl_options = set()
     workflow = "library.managing:RemoveReference"
@@ -131,7 +126,6 @@ class FACEWRIGHT_OT_remove_reference(ReferenceName, LibraryOption, JobOperator):
 class FACEWRIGHT_OT_pick_reference(Operator):
     """Rig from this reference, or go back to the best match. Shift-click to blend several"""
 
-    bl_idname = "facewright.pick_reference"
     bl_label = "Use Reference"
     bl_options = {"INTERNAL", "UNDO"}
 
@@ -164,7 +158,6 @@ def _keys(_operator: Any, context: Context) -> list[tuple[str, str, str]]:
 class FACEWRIGHT_OT_pick_key(Operator):
     """Choose a single key to make, from all sets and from the listed references"""
 
-    bl_idname = "facewright.pick_key"
     bl_label = "Add Single Key"
     bl_options = {"INTERNAL", "UNDO"}
     bl_property = "key"
@@ -186,7 +179,6 @@ class FACEWRIGHT_OT_pick_key(Operator):
 class FACEWRIGHT_OT_drop_key(Operator):
     """Take this key off the list of single keys to make"""
 
-    bl_idname = "facewright.drop_key"
     bl_label = "Drop Single Key"
     bl_options = {"INTERNAL", "UNDO"}
 

@@ -33,7 +33,6 @@ class ReplaceEditedOption:
 class FACEWRIGHT_OT_choose_key(Operator):
     """Make this the active key on all the character's meshes, to sculpt, scale or mirror it"""
 
-    bl_idname = "facewright.choose_key"
     bl_label = "Choose Expression"
     bl_options = {"UNDO", "INTERNAL"}
 
@@ -51,7 +50,6 @@ class FACEWRIGHT_OT_choose_key(Operator):
 class FACEWRIGHT_OT_mirror_key(ExpressionOption, ReplaceEditedOption, JobOperator):
     """Copy this expression to the other side of the face, and rebuild what derives from both"""
 
-    bl_idname = "facewright.mirror_key"
     bl_label = "Mirror Expression"
     requires = [needs.character]
     workflow = "refine.keys:MirrorKey"
@@ -60,7 +58,6 @@ class FACEWRIGHT_OT_mirror_key(ExpressionOption, ReplaceEditedOption, JobOperato
 class FACEWRIGHT_OT_rebuild_keys(ExpressionOption, ReplaceEditedOption, JobOperator):
     """Make lashes, brows, in-betweens, correctives and visemes agree with this expression as it is now"""
 
-    bl_idname = "facewright.rebuild_keys"
     bl_label = "Rebuild From Expression"
     requires = [needs.character]
     workflow = "refine.keys:RebuildKeys"
@@ -69,7 +66,6 @@ class FACEWRIGHT_OT_rebuild_keys(ExpressionOption, ReplaceEditedOption, JobOpera
 class FACEWRIGHT_OT_set_strength(ExpressionOption, JobOperator):
     """Scale an expression itself, on every object, so that exports and trackers get it too"""
 
-    bl_idname = "facewright.set_strength"
     bl_label = "Set Strength"
     requires = [needs.character]
     workflow = "refine.keys:SetStrength"
@@ -82,7 +78,6 @@ class FACEWRIGHT_OT_set_strength(ExpressionOption, JobOperator):
 class FACEWRIGHT_OT_set_gaze_range(JobOperator):
     """Set how far the gaze keys turn the eyes; the lids follow in proportion"""
 
-    bl_idname = "facewright.set_gaze_range"
     bl_label = "Set Gaze Range"
     requires = [needs.character]
     prompt = dialog
@@ -96,7 +91,6 @@ class FACEWRIGHT_OT_set_gaze_range(JobOperator):
 class FACEWRIGHT_OT_find_jaw_pivot(JobOperator):
     """Put the 3D cursor on the line that the jaw opens about"""
 
-    bl_idname = "facewright.find_jaw_pivot"
     bl_label = "Cursor to Jaw Pivot"
     requires = [needs.character]
     workflow = "refine.motion:FindJawPivot"
@@ -105,7 +99,6 @@ class FACEWRIGHT_OT_find_jaw_pivot(JobOperator):
 class FACEWRIGHT_OT_move_jaw_pivot(JobOperator):
     """Open the jaw about the 3D cursor from now on, in every key that opens it"""
 
-    bl_idname = "facewright.move_jaw_pivot"
     bl_label = "Jaw Pivot to Cursor"
     requires = [needs.character]
     workflow = "refine.motion:MoveJawPivot"
@@ -121,7 +114,6 @@ class FACEWRIGHT_OT_move_jaw_pivot(JobOperator):
 class FACEWRIGHT_OT_give_keys(JobOperator):
     """Give the rigged head's keys to the other selected meshes: a beard, new lashes or teeth, a level of detail"""
 
-    bl_idname = "facewright.give_keys"
     bl_label = "Give Keys to Selected"
     requires = [needs.head_and_others]
     workflow = "refine.giving:GiveKeys"
@@ -136,7 +128,6 @@ class FACEWRIGHT_OT_give_keys(JobOperator):
 class FACEWRIGHT_OT_reset_expressions(JobOperator):
     """Set all of the character's expression sliders to 0"""
 
-    bl_idname = "facewright.reset_expressions"
     bl_label = "Reset All"
     requires = [needs.character]
     workflow = "refine.sliders:ResetExpressions"
@@ -145,7 +136,6 @@ class FACEWRIGHT_OT_reset_expressions(JobOperator):
 class FACEWRIGHT_OT_link_sliders(JobOperator):
     """Make the sliders of the mesh with most keys move the keys of the same names on the other selected meshes"""
 
-    bl_idname = "facewright.link_sliders"
     bl_label = "Link Objects"
     requires = [needs.character]
     workflow = "refine.sliders:LinkSliders"
@@ -154,7 +144,6 @@ class FACEWRIGHT_OT_link_sliders(JobOperator):
 class FACEWRIGHT_OT_take_over_sliders(JobOperator):
     """Make the active mesh hold the character's sliders, with their animation, so that the old head can go"""
 
-    bl_idname = "facewright.take_over_sliders"
     bl_label = "Take Over Sliders"
     requires = [needs.follower]
     workflow = "refine.sliders:TakeOverSliders"

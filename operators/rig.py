@@ -9,7 +9,6 @@ from .runner import JobOperator
 class FACEWRIGHT_OT_rig_face(LandmarksOption, RigOptions, JobOperator):
     """Give the selected head its expressions as shape keys"""
 
-    bl_idname = "facewright.rig_face"
     bl_label = "Rig Face"
     requires = [needs.meshes]
     workflow = "rig.rig_face:RigFace"
@@ -18,7 +17,6 @@ class FACEWRIGHT_OT_rig_face(LandmarksOption, RigOptions, JobOperator):
 class FACEWRIGHT_OT_add_sample_head(JobOperator):
     """Add a neutral head with eyes, teeth, tongue, lashes and brows at the 3D cursor, and select it"""
 
-    bl_idname = "facewright.add_sample_head"
     bl_label = "Add Sample Head"
     requires = [needs.object_mode]
     workflow = "rig.preparing:AddSampleHead"
@@ -27,7 +25,6 @@ class FACEWRIGHT_OT_add_sample_head(JobOperator):
 class FACEWRIGHT_OT_make_mirror_real(JobOperator):
     """Apply the Mirror modifiers of the selected meshes, keeping their shape keys on both halves"""
 
-    bl_idname = "facewright.make_mirror_real"
     bl_label = "Make Mirror Real"
     requires = [needs.mirror_modifier]
     workflow = "rig.preparing:MakeMirrorReal"

@@ -44,6 +44,9 @@ class Operator(bpy.types.Operator):
 
     requires: Sequence[Requirement] = ()
 
+    def __init_subclass__(cls) -> None:
+        cls.bl_idname = cls.__name__.replace("FACEWRIGHT_OT_", "facewright.")
+
     @classmethod
     def obstacle(cls, context: Context) -> str | None:
         return next((reason for requirement in cls.requires if (reason := requirement(context))), None)

@@ -37,7 +37,6 @@ class KeyOption:
 class FACEWRIGHT_OT_estimate_weights(RecipeOption, SourceOptions, JobOperator):
     """Propose keys and weights for the scans that the recipe does not have yet"""
 
-    bl_idname = "facewright.estimate_weights"
     bl_label = "Estimate Weights"
     requires = [needs.character, needs.solved_keys_shown]
     workflow = "scans.recipes:EstimateWeights"
@@ -58,7 +57,6 @@ class FACEWRIGHT_OT_estimate_weights(RecipeOption, SourceOptions, JobOperator):
 class FACEWRIGHT_OT_import_recipe(RecipeFile, JobOperator):
     """Replace the panel's recipe with a CSV file that has the columns scan, key and weight"""
 
-    bl_idname = "facewright.import_recipe"
     bl_label = "Import Recipe"
     prompt = file_browser
     workflow = "scans.recipes:ImportRecipe"
@@ -67,7 +65,6 @@ class FACEWRIGHT_OT_import_recipe(RecipeFile, JobOperator):
 class FACEWRIGHT_OT_export_recipe(RecipeFile, JobOperator):
     """Save the panel's recipe as a CSV file"""
 
-    bl_idname = "facewright.export_recipe"
     bl_label = "Export Recipe"
     bl_options = {"REGISTER"}
     requires = [needs.recipe]
@@ -80,7 +77,6 @@ class FACEWRIGHT_OT_export_recipe(RecipeFile, JobOperator):
 class FACEWRIGHT_OT_add_recipe_row(Operator):
     """Add a row for the same scan, with the head's active key"""
 
-    bl_idname = "facewright.add_recipe_row"
     bl_label = "Add Row"
     bl_options = {"UNDO"}
 
@@ -98,7 +94,6 @@ class FACEWRIGHT_OT_add_recipe_row(Operator):
 class FACEWRIGHT_OT_remove_recipe_row(Operator):
     """Remove the chosen row of the recipe"""
 
-    bl_idname = "facewright.remove_recipe_row"
     bl_label = "Remove Row"
     bl_options = {"UNDO"}
     requires = [needs.recipe]
@@ -118,7 +113,6 @@ class FACEWRIGHT_OT_remove_recipe_row(Operator):
 class FACEWRIGHT_OT_split_scans(SplitOptions, RecipeOption, SourceOptions, JobOperator):
     """Make the head's keys add up to the scans, as the recipe says"""
 
-    bl_idname = "facewright.split_scans"
     bl_label = "Split Scans"
     requires = [needs.character, needs.solved_keys_shown]
     workflow = "scans.splitting:SplitScans"
@@ -134,7 +128,6 @@ class FACEWRIGHT_OT_split_scans(SplitOptions, RecipeOption, SourceOptions, JobOp
 class FACEWRIGHT_OT_compare_keys(JobOperator):
     """Switch between the keys solved from scans and the transferred keys, under the same sliders"""
 
-    bl_idname = "facewright.compare_keys"
     bl_label = "Compare"
     requires = [needs.character, needs.split]
     workflow = "scans.review:CompareKeys"
@@ -143,7 +136,6 @@ class FACEWRIGHT_OT_compare_keys(JobOperator):
 class FACEWRIGHT_OT_restore_transferred(JobOperator):
     """Go back to the keys as they were before the scans"""
 
-    bl_idname = "facewright.restore_transferred"
     bl_label = "Restore Transferred Keys"
     requires = [needs.character, needs.split]
     workflow = "scans.review:RestoreTransferred"
@@ -159,7 +151,6 @@ class FACEWRIGHT_OT_restore_transferred(JobOperator):
 class FACEWRIGHT_OT_show_scan_error(JobOperator):
     """Colour the head by how far its keys are from a scan: grey for none, through blue and yellow, to red"""
 
-    bl_idname = "facewright.show_scan_error"
     bl_label = "Show Error"
     requires = [needs.character, needs.scan_errors]
     workflow = "scans.review:ShowScanError"
@@ -175,7 +166,6 @@ class FACEWRIGHT_OT_show_scan_error(JobOperator):
 class FACEWRIGHT_OT_hide_scan_error(Operator):
     """Remove the heat map, and give the viewport its colours back"""
 
-    bl_idname = "facewright.hide_scan_error"
     bl_label = "Hide Error"
     bl_options = {"UNDO"}
     requires = [needs.heat_map]
@@ -188,7 +178,6 @@ class FACEWRIGHT_OT_hide_scan_error(Operator):
 class FACEWRIGHT_OT_make_masks(MaskOptions, ReplaceOption, JobOperator):
     """Give each key a mask: the region that it moves, with a soft edge"""
 
-    bl_idname = "facewright.make_masks"
     bl_label = "Make Masks"
     requires = [needs.character]
     workflow = "scans.masks:MakeMasks"
@@ -201,7 +190,6 @@ class FACEWRIGHT_OT_make_masks(MaskOptions, ReplaceOption, JobOperator):
 class FACEWRIGHT_OT_paint_mask(KeyOption, JobOperator):
     """Open the key's mask in Weight Paint, with that key shown"""
 
-    bl_idname = "facewright.paint_mask"
     bl_label = "Paint Mask"
     requires = [needs.character]
     workflow = "scans.masks:PaintMask"
@@ -210,7 +198,6 @@ class FACEWRIGHT_OT_paint_mask(KeyOption, JobOperator):
 class FACEWRIGHT_OT_finish_painting(Operator):
     """Leave Weight Paint, and put the sliders back as they were"""
 
-    bl_idname = "facewright.finish_painting"
     bl_label = "Finish Painting"
     bl_options = {"UNDO"}
     requires = [needs.painting]
@@ -225,7 +212,6 @@ class FACEWRIGHT_OT_finish_painting(Operator):
 class FACEWRIGHT_OT_mirror_mask(ReplaceOption, KeyOption, JobOperator):
     """Mirror the key's mask to its partner on the other side, or make a central key's mask symmetric"""
 
-    bl_idname = "facewright.mirror_mask"
     bl_label = "Mirror Mask"
     requires = [needs.character]
     workflow = "scans.masks:MirrorMask"
@@ -240,7 +226,6 @@ class FACEWRIGHT_OT_mirror_mask(ReplaceOption, KeyOption, JobOperator):
 class FACEWRIGHT_OT_import_masks(ReplaceOption, KeyOption, JobOperator):
     """Read masks from a folder of KEY.png or KEY.npy files, or one key's mask from a file, image, group or colour"""
 
-    bl_idname = "facewright.import_masks"
     bl_label = "Import Masks"
     requires = [needs.character]
     prompt = file_browser
@@ -266,7 +251,6 @@ class FACEWRIGHT_OT_import_masks(ReplaceOption, KeyOption, JobOperator):
 class FACEWRIGHT_OT_export_masks(JobOperator):
     """Save the head's masks in a folder, one file for each key"""
 
-    bl_idname = "facewright.export_masks"
     bl_label = "Export Masks"
     bl_options = {"REGISTER"}
     requires = [needs.character]
@@ -286,7 +270,6 @@ class FACEWRIGHT_OT_export_masks(JobOperator):
 class FACEWRIGHT_OT_split_key(KeyOption, JobOperator):
     """Cut a key into two new keys that add up to it"""
 
-    bl_idname = "facewright.split_key"
     bl_label = "Split Key"
     requires = [needs.character]
     workflow = "scans.split_key:SplitKey"
