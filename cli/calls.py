@@ -35,6 +35,12 @@ def writing_files(run: Callable[[argparse.Namespace, Terminal], Sequence[str]]) 
     return guarded
 
 
+def add_command(commands: Commands, name: str, run: Callable[..., int | None], purpose: str) -> argparse.ArgumentParser:
+    parser = commands.add_parser(name, help=purpose)
+    parser.set_defaults(run=run)
+    return parser
+
+
 def add_scene_arguments(parser: argparse.ArgumentParser, metavar: str = "HEAD", output: bool = True) -> None:
     parser.add_argument(
         "input", metavar=metavar, type=Path, help="a .blend, .glb, .gltf, .fbx, .obj, .ply or .stl file"

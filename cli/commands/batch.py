@@ -25,7 +25,7 @@ _NOT_IN_RECIPE = {"run", "folder", "output", "jobs", "timeout", "overwrite"}
 
 
 def add_parser(commands: calls.Commands) -> None:
-    parser = commands.add_parser("batch", help="rig every head in a folder")
+    parser = calls.add_command(commands, "batch", _run, "rig every head in a folder")
     parser.add_argument("folder", metavar="FOLDER", type=Path, help="the heads; NAME.landmarks.json is used if present")
     parser.add_argument("-o", "--output", required=True, type=Path, metavar="FOLDER", help="where the rigs go")
     formats = [suffix.removeprefix(".") for suffix in OUTPUT_SUFFIXES]
@@ -41,7 +41,6 @@ def add_parser(commands: calls.Commands) -> None:
     )
     parser.add_argument("--objects", nargs="+", metavar="NAME", help="the meshes to use in each file (default: all)")
     rig.add_rig_flags(parser)
-    parser.set_defaults(run=_run)
 
 
 def _positive(text: str) -> int:

@@ -10,21 +10,18 @@ from ..terminal import Terminal
 
 
 def add_parser(commands: calls.Commands) -> None:
-    parser = commands.add_parser("add-skeleton", help="give a head face bones and skin weights, and no keys")
+    parser = calls.add_command(commands, "add-skeleton", _add_skeleton, "give a head face bones and skin weights only")
     calls.add_scene_arguments(parser)
     reference_flags.add_flags(parser, "add_skeleton")
-    parser.set_defaults(run=_add_skeleton)
 
-    parser = commands.add_parser("bake-bones", help="turn shape keys and their animation into bone poses")
+    parser = calls.add_command(commands, "bake-bones", _bake, "turn shape keys and their animation into bone poses")
     calls.add_scene_arguments(parser, "RIGGED")
     calls.add_operator_flags(parser, "bake_bones")
-    parser.set_defaults(run=_bake)
 
-    parser = commands.add_parser("transition", help="animate bones from their base pose through other poses")
+    parser = calls.add_command(commands, "transition", _transition, "animate bones from the base pose through others")
     calls.add_scene_arguments(parser, "SKINNED")
     calls.add_operator_flags(parser, "make_transition")
     parser.add_argument("--render", type=Path, metavar="F.mp4", help="also render it: to a video, or to F0001.png ...")
-    parser.set_defaults(run=_transition)
 
 
 @calls.writing_files

@@ -14,11 +14,10 @@ _FILES = ("sample.blend", "sample.png")
 
 
 def add_parser(commands: calls.Commands) -> None:
-    parser = commands.add_parser("demo", help="rig the sample head, and write a .blend and a contact sheet")
+    parser = calls.add_command(commands, "demo", _run, "rig the sample head, and write a .blend and a contact sheet")
     parser.add_argument(
         "-o", "--output", type=Path, default=Path("facewright-demo"), metavar="FOLDER", help="(default: %(default)s)"
     )
-    parser.set_defaults(run=_run)
 
 
 def _run(args: argparse.Namespace, terminal: Terminal) -> None:

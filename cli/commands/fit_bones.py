@@ -18,7 +18,7 @@ from ..terminal import Terminal
 
 
 def add_parser(commands: calls.Commands) -> None:
-    parser = commands.add_parser("fit-bones", help="solve the bone poses that make a skinned mesh look like others")
+    parser = calls.add_command(commands, "fit-bones", _run, "solve the poses that make a skinned mesh look like others")
     parser.add_argument("input", nargs="?", metavar="SKINNED", type=Path, help="without it, start from the library")
     parser.add_argument("--objects", nargs="+", metavar="NAME", help="the skinned meshes to use (default: all)")
     parser.add_argument(
@@ -31,7 +31,6 @@ def add_parser(commands: calls.Commands) -> None:
     )
     calls.add_output_arguments(parser)
     reference_flags.add_flags(parser, "fit_bones", skip=["from_library"])
-    parser.set_defaults(run=_run)
 
 
 @calls.writing_files

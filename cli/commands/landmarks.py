@@ -8,13 +8,12 @@ from ..terminal import Terminal
 
 
 def add_parser(commands: calls.Commands) -> None:
-    parser = commands.add_parser("landmarks", help="find a head's 14 landmarks and write them as JSON")
+    parser = calls.add_command(commands, "landmarks", _run, "find a head's 14 landmarks and write them as JSON")
     calls.add_scene_arguments(parser, output=False)
     parser.add_argument(
         "-o", "--output", dest="json", required=True, type=Path, metavar="F.json", help="the file to write"
     )
     calls.add_operator_flags(parser, "find_landmarks")
-    parser.set_defaults(run=_run)
 
 
 @calls.writing_files

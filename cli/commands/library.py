@@ -18,47 +18,40 @@ def add_parser(commands: calls.Commands) -> None:
     library = commands.add_parser("library", help="list, match, add and manage references")
     actions = library.add_subparsers(required=True, metavar="ACTION")
 
-    parser = actions.add_parser("list", help="list the starter heads and your own references")
+    parser = calls.add_command(actions, "list", _list, "list the starter heads and your own references")
     calls.add_operator_flags(parser, "list_references", skip={"name"})
     _add_json_flag(parser)
-    parser.set_defaults(run=_list)
 
-    parser = actions.add_parser("show", help="print all that is known of one reference, as JSON")
+    parser = calls.add_command(actions, "show", _show, "print all that is known of one reference, as JSON")
     parser.add_argument("name", metavar="NAME")
     calls.add_operator_flags(parser, "list_references", skip={"name"})
-    parser.set_defaults(run=_show)
 
-    parser = actions.add_parser("match", help="rank the references by their likeness to a head")
+    parser = calls.add_command(actions, "match", _match, "rank the references by their likeness to a head")
     calls.add_scene_arguments(parser, output=False)
     reference_flags.add_keys_flag(parser, "arkit")
     reference_flags.add_flags(parser, "match_references")
     _add_json_flag(parser)
-    parser.set_defaults(run=_match)
 
-    parser = actions.add_parser("add", help="add a rigged head, or a folder of meshes with one neutral")
+    parser = calls.add_command(actions, "add", _add, "add a rigged head, or a folder of meshes with one neutral")
     calls.add_scene_arguments(parser, "SOURCE", output=False)
     reference_flags.add_flags(parser, "add_reference", skip={"filepath"})
     parser.add_argument("--report", type=Path, metavar="F.json", help="write the report as JSON")
-    parser.set_defaults(run=_add)
 
-    parser = actions.add_parser("rename", help="give one of your references another name")
+    parser = calls.add_command(actions, "rename", _edit, "give one of your references another name")
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("new_name", metavar="NEW_NAME")
     calls.add_operator_flags(
         parser, "edit_reference", skip={"name", "new_name", "attributes", "tag", "untag", "credit"}
     )
-    parser.set_defaults(run=_edit)
 
-    parser = actions.add_parser("tag", help="change the attributes or the credit of one of your references")
+    parser = calls.add_command(actions, "tag", _edit, "change the attributes or the credit of one of your references")
     parser.add_argument("name", metavar="NAME")
     parser.add_argument("--attribute", nargs="+", action="extend", metavar="K=V", help="add or change this attribute")
     calls.add_operator_flags(parser, "edit_reference", skip={"name", "new_name", "tag"})
-    parser.set_defaults(run=_edit)
 
-    parser = actions.add_parser("remove", help="delete one of your references")
+    parser = calls.add_command(actions, "remove", _remove, "delete one of your references")
     parser.add_argument("name", metavar="NAME")
     calls.add_operator_flags(parser, "remove_reference", skip={"name"})
-    parser.set_defaults(run=_remove)
 
 
 def _add_json_flag(parser: argparse.ArgumentParser) -> None:
@@ -66,20 +59,12 @@ def _add_json_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def _list(args: argparse.Namespace, terminal: Terminal) -> None:
-    rows = calls.warned(terminal, calls.call("list_references", **calls.operator_options(args, "list_references")))[
-        "references"
-    ]
-    table = [
-        [
-            row["name"],
-            "starter" if row["starter"] else "yours",
-            row["keys"],
-            row["bones"],
-            attributes_text(row["attributes"]),
-        ]
-        for row in rows
-    ]
-    terminal.result(_json(rows) if args.json else _table([["name", "from", "keys", "bones", "attributes"], *table]))
+    report = calls.call("list_references", **calls.operator_options(args, "list_references"))
+    rows, table = calls.warned(terminal, report)["references"], [["name", "from", "keys", "bones", "attributes"]]
+    for row in rows:
+        origin = "starter" if row["starter"] else "yours"
+        table.append([row["name"], origin, row["keys"], row["bones"], attributes_text(row["attributes"])])
+    terminal.result(_json(rows) if args.json else _table(table))
 
 
 def _show(args: argparse.Namespace, terminal: Terminal) -> None:

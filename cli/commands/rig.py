@@ -14,11 +14,10 @@ from ..terminal import Terminal
 
 
 def add_parser(commands: calls.Commands) -> None:
-    parser = commands.add_parser("rig", help="give a neutral head its expressions")
+    parser = calls.add_command(commands, "rig", _run, "give a neutral head its expressions")
     calls.add_scene_arguments(parser)
     add_rig_flags(parser)
     parser.add_argument("--sheet", type=Path, metavar="F.png", help="draw every key as a labelled contact sheet")
-    parser.set_defaults(run=_run)
 
 
 def add_rig_flags(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ _SHARED = ("scans", "neutral_scan", "recipe")
 
 
 def add_parser(commands: calls.Commands) -> None:
-    parser = commands.add_parser("split", help="make a rigged head's keys reproduce an actor's scans")
+    parser = calls.add_command(commands, "split", _run, "make a rigged head's keys reproduce an actor's scans")
     calls.add_scene_arguments(parser, "RIGGED")
     calls.add_operator_flags(parser, "split_scans")
     parser.add_argument(
@@ -23,7 +23,6 @@ def add_parser(commands: calls.Commands) -> None:
     calls.add_operator_flags(parser, "estimate_weights", skip=_SHARED)
     parser.add_argument("--save-recipe", type=Path, metavar="F.csv", help="write the recipe that was used")
     parser.add_argument("--save-masks", type=Path, metavar="FOLDER", help="write the masks that were used, as KEY.npy")
-    parser.set_defaults(run=_run)
 
 
 @calls.writing_files
