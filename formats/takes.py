@@ -154,10 +154,8 @@ def _outliers(seconds: Floats) -> Bools:
     if len(steps) < 4:
         return np.zeros(len(seconds), bool)
     far = np.r_[True, steps > max(_OUTLIER_GAP, 20 * np.median(steps)), True]
-    far[0], far[-1] = (
-        not far[2],
-        not far[-3],
-    )  # an end row is no outlier if its only neighbour is one
+    # An end row is no outlier if its only neighbour is one.
+    far[0], far[-1] = not far[2], not far[-3]
     return far[:-1] & far[1:]
 
 

@@ -10,27 +10,14 @@ from ..formats.name_lists import join_names
 from .root import SubPanel, carry
 
 _SOLVING = ("scale", "threshold", "iterations")
+_SKINNING = ("influences", "head_bone")
+_BLENDING = ("blend", "blend_by", "shares", "weight_shares")
 # By label: the operator, its icon, the scene's options for it, and those of them to show.
 _BUTTONS: dict[str, tuple[str, Any, str, tuple[str, ...]]] = {
-    "Add Skeleton": (
-        "add_skeleton",
-        "ARMATURE_DATA",
-        "skeleton",
-        ("face_bones", "influences", "head_bone", "take_face_weights"),
-    ),
+    "Add Skeleton": ("add_skeleton", "ARMATURE_DATA", "skeleton", ("face_bones", *_SKINNING, "take_face_weights")),
     "Fit Bones": ("fit_bones", "POSE_HLT", "fit", ("space", *_SOLVING)),
-    "Start from Library": (
-        "fit_bones",
-        "USER",
-        "fit",
-        ("blend", "blend_by", "shares", "weight_shares", "shaping_bones", "save_as", "overwrite"),
-    ),
-    "Bake to Bones": (
-        "bake_bones",
-        "ACTION",
-        "bake",
-        ("bones", "influences", "head_bone", "correctives", "drop_keys", *_SOLVING),
-    ),
+    "Start from Library": ("fit_bones", "USER", "fit", (*_BLENDING, "shaping_bones", "save_as", "overwrite")),
+    "Bake to Bones": ("bake_bones", "ACTION", "bake", ("bones", *_SKINNING, "correctives", "drop_keys", *_SOLVING)),
     "Make Transition": ("make_transition", "IPO_EASE_IN_OUT", "transition", ("poses", "frames", "easing")),
 }
 

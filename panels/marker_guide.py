@@ -18,16 +18,9 @@ _INSTRUCTIONS = {
     "chin": "Chin, furthest forward and down",
 }
 # The left half of a face, in millimetres of the face frame, with its eyes and lips opened so that each point shows.
-_POINTS = {
-    **{"eye_inner": (17, -1), "eye_outer": (47, 0), "lid_upper": (32, 8), "lid_lower": (32, -7)},
-    **{
-        "mouth_corner": (25, -66),
-        "lip_upper": (0, -63),
-        "lip_lower": (0, -70),
-        "nose_tip": (0, -33),
-        "chin": (0, -104),
-    },
-}
+_EYE = {"eye_inner": (17, -1), "eye_outer": (47, 0), "lid_upper": (32, 8), "lid_lower": (32, -7)}
+_MOUTH = {"mouth_corner": (25, -66), "lip_upper": (0, -63), "lip_lower": (0, -70)}
+_POINTS = _EYE | _MOUTH | {"nose_tip": (0, -33), "chin": (0, -104)}
 _STROKES = (
     ((0, 52), (28, 49), (52, 38), (66, 18), (69, -8), (66, -40), (58, -68), (42, -92), (20, -107), (0, -111)),
     ((17, -1), (23, 5), (32, 8), (41, 6), (47, 0), (41, -5), (32, -7), (23, -5), (17, -1)),

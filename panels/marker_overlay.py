@@ -47,12 +47,8 @@ def _draw_markers(pixels: Mapping[str, Vector], colours: Mapping[str, sketch.Col
         if labels and span > _LABELLED_SPAN * sketch.ui_scale():
             outward, up = _LABEL_SIDES.get(name.partition(".")[0], (0, 1))
             colour = _DOUBTFUL if colours[name] == _DOUBTFUL else sketch.WHITE
-            sketch.text(
-                marker_label(name.removeprefix("eye_")),
-                pixel,
-                colour,
-                side=(outward if pixel.x > middle else -outward, up),
-            )
+            side = (outward if pixel.x > middle else -outward, up)
+            sketch.text(marker_label(name.removeprefix("eye_")), pixel, colour, side=side)
 
 
 def _draw() -> None:

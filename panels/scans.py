@@ -74,12 +74,9 @@ class FACEWRIGHT_MT_import_mask(bpy.types.Menu):
         _button(layout, context, "import_masks", text="File or Folder...", icon="FILE_FOLDER")
         layout.operator_context = "EXEC_DEFAULT"
         own = set(map(mask_name, key_names(head)))
+        colours = [layer.name for layer in head.data.color_attributes if layer.name != HEAT_MAP]
         for source, icon, names in (
-            (
-                "color_attribute",
-                "GROUP_VCOL",
-                [layer.name for layer in head.data.color_attributes if layer.name != HEAT_MAP],
-            ),
+            ("color_attribute", "GROUP_VCOL", colours),
             ("image", "IMAGE_DATA", [image.name for image in bpy.data.images if image.type in {"IMAGE", "UV_TEST"}]),
             ("vertex_group", "GROUP_VERTEX", sorted(head.vertex_groups.keys(), key=own.__contains__)),
         ):

@@ -75,11 +75,7 @@ class FitOptions(PoseOptions):
 
 class StartOptions(ReferenceOptions):
     blend: IntProperty(
-        name="Blend",
-        description="Blend this many of the best matches into the starting head",
-        default=3,
-        min=1,
-        max=16,
+        name="Blend", description="Blend this many of the best matches into the starting head", default=3, min=1, max=16
     )
     shaping_bones: BoolProperty(
         name="Shaping Bones",

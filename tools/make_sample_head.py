@@ -123,10 +123,8 @@ def _lashes(face: Face, opening: str) -> Piece:
 
 def _brow(face: Face, side: int) -> Piece:
     t = np.linspace(0, 1, 16)
-    middle, half = (
-        14.5 + 6.5 * np.sin(2.6 * t**1.15) - 1.5 * t,
-        2.6 * smoothstep(-0.25, 0.15, t) * smoothstep(1.2, 0.35, t),
-    )
+    middle = 14.5 + 6.5 * np.sin(2.6 * t**1.15) - 1.5 * t
+    half = 2.6 * smoothstep(-0.25, 0.15, t) * smoothstep(1.2, 0.35, t)
     x, z = np.broadcast_arrays(side * (12 + 40 * t), middle + np.array([[-1], [0], [1]]) * half)
     return (*_lattice(_on_skin(face, x, z) - [0, 0.5, 0]), _DARK)
 

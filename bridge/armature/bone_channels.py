@@ -80,10 +80,8 @@ def _property_values(bone: PoseBone, poses: Floats) -> dict[str, Floats]:
     """One bone's poses (frames, 10) as its own properties, with no jump between frames."""
     turns, mode = poses[:, ROTATION], bone.rotation_mode
     if mode == "QUATERNION":
-        own, locked = (
-            np.array(bone.rotation_quaternion),
-            np.r_[bone.lock_rotations_4d and bone.lock_rotation_w, bone.lock_rotation[:]],
-        )
+        own = np.array(bone.rotation_quaternion)
+        locked = np.r_[bone.lock_rotations_4d and bone.lock_rotation_w, bone.lock_rotation[:]]
         held = np.argmax(np.abs(own * locked))
         turns = channels.continuous_signs(unit(turns))
         # Blender normalises quaternions, so they can be scaled to keep a locked component at its value.

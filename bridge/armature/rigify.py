@@ -66,10 +66,8 @@ def copy_to_metarig(armature: Object, metarig: Object, names: Sequence[str]) -> 
     for name in names:
         source, bone = armature.pose.bones[name], metarig.pose.bones[name]
         bone.rigify_type = "basic.raw_copy"
-        bone.lock_location, bone.lock_rotation, bone.lock_scale = (
-            source.lock_location,
-            source.lock_rotation,
-            source.lock_scale,
-        )
+        bone.lock_location = source.lock_location
+        bone.lock_rotation = source.lock_rotation
+        bone.lock_scale = source.lock_scale
         if source.parent.name not in metarig.data.bones:  # it is one of those that Rigify makes
             bone.rigify_parameters.relink_constraints, bone.rigify_parameters.parent_bone = True, source.parent.name

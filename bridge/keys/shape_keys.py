@@ -1,6 +1,6 @@
 """Shape keys as arrays, and back, without harm to the artist's own."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -49,6 +49,12 @@ def read_shapes(head: Head, names: Collection[str] | None = None, spellings: Spe
     return Shapes.from_dense(deltas)
 
 
+def require_short_names(names: Iterable[str]) -> None:
+    for name in names:
+        if len(name.encode()) > MAX_NAME_BYTES:
+            raise FacewrightError(f'The key name "{name}" is longer than Blender\'s {MAX_NAME_BYTES} bytes: shorten it')
+
+
 def write_shapes(
     head: Head,
     shapes: Shapes,
@@ -74,9 +80,7 @@ def write_shapes(
         if obj.name == main or own.deltas.any() or set(spelt) & set(read_record(mesh_of(obj))):
             require_writable(obj)
             work.append((obj, own))
-    for name in shapes.names:
-        if len(name.encode()) > MAX_NAME_BYTES:
-            raise FacewrightError(f'The key name "{name}" is longer than Blender\'s {MAX_NAME_BYTES} bytes')
+    require_short_names(shapes.names)
 
     written, linked = Written(), set()
     for obj, own in work:

@@ -28,11 +28,7 @@ STARTER_FOLDER = ASSETS / "references"
 MOST_KEYS, MOST_ARRAY_BYTES = 2000, 2**30
 
 _CARD, _PROFILE, _THUMBNAIL, _ARRAYS = "card.json", "profile.f32", "thumbnail.rgb", "arrays.npz"
-_MAX_BYTES = {
-    _CARD: 2**20,
-    _PROFILE: 12 * PROFILE_POINTS,
-    _THUMBNAIL: 3 * THUMBNAIL_SIZE**2,
-}
+_MAX_BYTES = {_CARD: 2**20, _PROFILE: 12 * PROFILE_POINTS, _THUMBNAIL: 3 * THUMBNAIL_SIZE**2}
 _CARD_TYPES = {
     "name": str,
     "attributes": dict,

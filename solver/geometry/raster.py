@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from ..arrays import TINY, Floats, Ints, ramps
 
@@ -81,7 +82,4 @@ def rasterise(vertices: Floats, triangles: Ints, grid: Grid) -> tuple[Ints, Floa
 
 def view_turn(yaw: float, pitch: float) -> Floats:
     """Rotate points by this (3, 3) to see them from `yaw` degrees towards +X and `pitch` degrees above."""
-    a, b = np.radians([yaw, pitch])
-    about_z = np.array([[np.cos(a), np.sin(a), 0], [-np.sin(a), np.cos(a), 0], [0, 0, 1]])
-    about_x = np.array([[1, 0, 0], [0, np.cos(b), -np.sin(b)], [0, np.sin(b), np.cos(b)]])
-    return about_x @ about_z
+    return Rotation.from_euler("zx", [-yaw, pitch], degrees=True).as_matrix()

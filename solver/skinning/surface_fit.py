@@ -112,19 +112,14 @@ class SurfaceFit:
         """What the guide says nothing of, such as the body, stays where it is."""
         rest = np.setdiff1d(self._ours, guide.rows)
         points = sparse.identity(len(self.standing), format="csr")[np.r_[guide.rows, rest]]
-        places, weights = (
-            np.r_[guide.places, self.standing.vertices[rest]],
-            np.r_[guide.weights, np.full(len(rest), _ALONG)],
-        )
+        places = np.r_[guide.places, self.standing.vertices[rest]]
+        weights = np.r_[guide.weights, np.full(len(rest), _ALONG)]
         return self._points_goal(points, places, weights)
 
     def _goal(self, placed: Floats, tolerance: float, along: Goal | None) -> Goal:
         """Matches run both ways, so that neither a lip nor the target's lip is left without a partner."""
-        skin, target, fade = (
-            TriangleMesh(placed, self.standing.triangles),
-            self.target,
-            (_REACH * self.radius, self.radius),
-        )
+        skin, target = TriangleMesh(placed, self.standing.triangles), self.target
+        fade = (_REACH * self.radius, self.radius)
         on_target, on_skin = (
             SurfaceMatcher(onto, _NORMAL_AS_DISTANCE * tolerance).match(
                 mesh.vertices[rows], mesh.normals[rows], fade=fade, slack=0.2 * tolerance

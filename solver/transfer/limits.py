@@ -47,12 +47,8 @@ def apply_limits(plan: KeyPlan, reference: Face, shapes: Shapes, face: Face) -> 
     if MOUTH in face.sealed:
         gap = gap_changes(reference, MOUTH, source.motion)[..., 2].max(0)
         # A key that is played over an impossible one goes with it.
-        gap = np.array(
-            [
-                max(gap[poses.names.index(key)] for key in sliders) if index < poses.key_count else gap[index]
-                for index, sliders in enumerate(poses.sliders)
-            ]
-        )
+        of_keys = poses.sliders[: poses.key_count]
+        gap[: poses.key_count] = [max(gap[poses.names.index(key)] for key in sliders) for sliders in of_keys]
         restrict(gap > _LIP_GAP[0], (gap > _LIP_GAP[1]) | sticks_out, "the lips are fused")
     elif tongueless:
         # A mix such as the viseme TH still has its lips, and lip-sync tools need the whole set.

@@ -47,10 +47,8 @@ def feature_maps(match: Correspondence, maps: Floats) -> Floats:
     """`maps` of the reference's skin, with each eye and the mouth scaled by its own width, height and depth."""
     source, target = match.source, match.target
     for opening in sorted(OPENINGS.keys() - source.sealed - target.sealed):
-        (our_axes, ours), (their_axes, theirs) = (
-            _box(source, opening, source.vertices, source),
-            _box(target, opening, match.wrapped, source),
-        )
+        our_axes, ours = _box(source, opening, source.vertices, source)
+        their_axes, theirs = _box(target, opening, match.wrapped, source)
         ratios = theirs / ours
         # Depth is a small difference on a flat feature, so it may only bend the other two ratios so far.
         ratios[1] = np.clip(ratios[1], 0.7 * ratios[[0, 2]].min(), 1.2 * ratios[[0, 2]].max())

@@ -126,10 +126,8 @@ def eye_fittings(rng: Generator, eyeball: Mesh, edges: Floats, flat: bool) -> li
     film = edges[0, ::2] * across + edges[1, ::2] * (1 - across)
     dome = np.sin(np.pi * across) * np.sin(np.linspace(0, np.pi, film.shape[1]))[:, None] * [0, 1, 0]
     if flat and kind < 0.7:
-        depth, iris = (
-            rng.uniform(2, 10),
-            lathe(np.array([0, 0.6, 1]), rng.uniform(-1, 1.5) * np.array([1, 0.6, 0]), 14),
-        )
+        depth = rng.uniform(2, 10)
+        iris = lathe(np.array([0, 0.6, 1]), rng.uniform(-1, 1.5) * np.array([1, 0.6, 0]), 14)
         size = np.ptp(edges, axis=(0, 1)) * [rng.uniform(0.2, 0.33), 0, rng.uniform(0.4, 0.6)] + [0, 1, 0]
         parts = [grid_mesh(film + depth * dome + [0, 0.5, 0]), (iris[0] * size + middle + [0, 0.3 * depth, 0], iris[1])]
     elif kind > 0.86:

@@ -82,10 +82,8 @@ def random_puppet(rng: Generator) -> Figure:
         parts.append(_ball(nose, radii))
         nose = nose - [0, radii[1], 0]
     if rng.random() < 0.5:
-        ear, radii = (
-            rng.uniform([x.max() - 15, 50, -20], [x.max() + 15, 80, 60]),
-            rng.uniform([10, 5, 14], [40, 12, 40]),
-        )
+        ear = rng.uniform([x.max() - 15, 50, -20], [x.max() + 15, 80, 60])
+        radii = rng.uniform([10, 5, 14], [40, 12, 40])
         parts += [_ball(ear * [hand, 1, 1], radii) for hand in (1, -1)]
     if rng.random() < 0.5:
         parts.append(_ball(np.array([0, 70, chin - 70]), rng.uniform([25, 25, 90], [110, 70, 110])))

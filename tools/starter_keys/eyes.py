@@ -21,10 +21,6 @@ class Lids:
     upper: float
     lower: float
 
-    @property
-    def opens(self) -> float:
-        return self.upper - self.lower
-
 
 _BLINK = Lids(upper=-0.81, lower=0.22)
 # A tracker reports most of the lid's fall in a downward look as a blink, so the gaze key adds only the rest.

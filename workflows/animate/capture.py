@@ -20,6 +20,7 @@ from ...solver.arrays import Floats
 from ...solver.errors import FacewrightError
 from ...solver.keys.spelling import arkit_name, other_side
 from ...solver.steps import Progress, Steps
+from ..reports import listed
 from ..workflow import Workflow
 
 
@@ -29,10 +30,8 @@ class ImportCapture(Workflow):
         self.rate, self.first = performances.frames_per_second(context.scene), context.scene.frame_start
         self.take, meshes = read_take(self.path, self.options.timecode_rate), character_meshes(context)
         bones = self._bones(context)
-        self.meshes, self.axes = (
-            [obj.name for obj in meshes],
-            {part: world_to_bone(bone) for part, bone in bones.items()},
-        )
+        self.meshes = [obj.name for obj in meshes]
+        self.axes = {part: world_to_bone(bone) for part, bone in bones.items()}
         self.doubled: set[str] = set()  # the gaze channels that would turn an eyeball a second time
         if bones:
             self.head = read_head(meshes)
@@ -77,12 +76,9 @@ class ImportCapture(Workflow):
             raise FacewrightError(f'Cannot play {self.path.name}: the keys of "{meshes[0].name}" {cause}')
         report = performances.play(context.scene, self.path.stem, meshes, tracks, frames, turns)
         unmatched = [name for name in take.channels if name not in found and not name.startswith(tuple(bones))]
-        notes = {
-            "No key matches the columns": [name for name in unmatched if name not in ANGLES],
-            "Drivers set these keys, so the take does not": sorted(found - played),
-            "Left out, because the eye bones already turn what they would turn": sorted(doubled),
-        }
-        warnings = [f"{note}: {', '.join(names)}" for note, names in notes.items() if names]
+        warnings = listed("No key matches the columns", [name for name in unmatched if name not in ANGLES])
+        warnings += listed("Drivers set these keys, so the take does not", sorted(found - played))
+        warnings += listed("Left out, because the eye bones already turn what they would turn", sorted(doubled))
         return report | {
             "summary": f"{len(played - doubled)} expressions over {take.times[-1]:.1f} s, to frame {frames[-1]:.0f}",
             "warnings": [*take.warnings, *warnings, *report["warnings"]],

@@ -33,10 +33,8 @@ from .posing import pose_settings
 
 class StartFromLibrary(Workflow):
     def read(self, context: Context) -> None:
-        self.choice, self.posing = (
-            read_choice(self.options, needs_skeleton=True),
-            pose_settings(self.options, thorough=False),
-        )
+        self.choice = read_choice(self.options, needs_skeleton=True)
+        self.posing = pose_settings(self.options, thorough=False)
         if self.options.save_as:
             self.choice.library.require_free(self.options.save_as, self.options.overwrite)
         with at_rest(meshes := selected_meshes(context)):

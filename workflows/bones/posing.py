@@ -77,10 +77,8 @@ def write_marked_poses(
     set_pose([bones[row] for row in ours], rig.pose[ours])
     armature.data.pose_position = "POSE"
     played = take and write_take(take[0], bones, take[2], keyed, take[1])
-    poses, frames = (
-        np.array([outcome.pose for outcome in outcomes.values()]),
-        {name: i for i, name in enumerate(outcomes)},
-    )
+    poses = np.array([outcome.pose for outcome in outcomes.values()])
+    frames = {name: i for i, name in enumerate(outcomes)}
     action = write_poses(f"{armature.name} Poses", bones, poses, keyed, frames, alone=bool(take))
     if played:
         assign_action(armature, played)

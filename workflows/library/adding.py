@@ -5,7 +5,7 @@ from dataclasses import replace
 from bpy.types import Context
 
 from ...bridge.character import main_mesh
-from ...bridge.keys.shape_keys import MAX_NAME_BYTES
+from ...bridge.keys.shape_keys import require_short_names
 from ...bridge.selection import selected_meshes
 from ...formats.expression_folders import stands_for_folder
 from ...formats.library.folders import average_reference
@@ -43,10 +43,7 @@ class AddReference(Workflow):
 
     def write(self, context: Context) -> Report:
         library, intake, keys = self.library, self.intake, self.intake.reference.shapes.names
-        if long := [key for key in keys if len(key.encode()) > MAX_NAME_BYTES]:
-            raise FacewrightError(
-                f'The key name "{long[0]}" is longer than Blender\'s {MAX_NAME_BYTES} bytes: shorten it'
-            )
+        require_short_names(keys)
         reference = replace(intake.reference, attributes=self.attributes, credit=self.options.credit)
         entry = library.add(reference, self.options.overwrite)
         show_library(context, library, entry.card.name)

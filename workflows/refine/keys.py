@@ -4,7 +4,7 @@ from bpy.types import Context
 
 from ...bridge.character import face_meshes, keys_of, main_mesh, require_main_mesh
 from ...bridge.keys.key_changes import set_strength
-from ...bridge.keys.shape_keys import MAX_NAME_BYTES
+from ...bridge.keys.shape_keys import require_short_names
 from ...bridge.records.scan_state import key_names
 from ...settings.root import Report
 from ...solver.anatomy.face import Face
@@ -25,8 +25,7 @@ class MirrorKey(RiggedFace):
             raise FacewrightError(
                 f'"{name}" has no side to mirror: its name must hold Left or Right, or end in .L or .R'
             )
-        if len(other.encode()) > MAX_NAME_BYTES:
-            raise FacewrightError(f'The key name "{other}" is longer than Blender\'s {MAX_NAME_BYTES} bytes')
+        require_short_names([other])
         super().read(context)
         self.pair = self.plain(name), self.plain(other)
 

@@ -55,13 +55,10 @@ class RigFace(Workflow):
         skin, landmarks = known.skin_object, known.anatomy.world_landmarks
         halved = spellings.halved.keys() & set(rig.shapes.names)
         shapes = rig.shapes.only([name for name in rig.shapes.names if not halved & {name, *driving_keys(name)}])
-        options = {
-            "replace_edited": self.options.replace_edited,
-            "drop_outdated": True,
-            "main": skin,
-            "spellings": spellings,
-        }
-        written = write_shapes(known.head, shapes, TRANSFER_STEP, **options)
+        edited = self.options.replace_edited
+        written = write_shapes(
+            known.head, shapes, TRANSFER_STEP, replace_edited=edited, drop_outdated=True, main=skin, spellings=spellings
+        )
         for obj, halves in (pair for name in sorted(halved) for pair in spellings.halved[name].items()):
             written.kept.setdefault(obj, []).extend(halves)
         if masks := {spellings.own(skin, key): mask for key, mask in rig.masks.items()}:

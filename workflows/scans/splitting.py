@@ -19,7 +19,7 @@ from ...solver.scans.pipeline import split
 from ...solver.scans.recipe import Recipe
 from ...solver.scans.settings import MaskSettings, SplitSettings
 from ...solver.steps import Steps, within
-from ..reports import checks_report, failed_checks
+from ..reports import checks_report, failed_checks, listed
 from .head import full_path, starting_keys
 from .shoot import ShootWorkflow, panel_rows, set_panel_rows
 from .state import hide_heat_map
@@ -73,9 +73,7 @@ class SplitScans(ShootWorkflow):
 
         keys = [key for key in dict.fromkeys(row.key for row in rows) if key in written.keys]
         error = sum(fit.error_mm for fit in split.fits.values()) / len(fits)
-        held = (
-            [f"Left as they are, since they were made or edited by hand: {', '.join(self.fixed)}"] if self.fixed else []
-        )
+        held = listed("Left as they are, since they were made or edited by hand", self.fixed)
         return {
             "summary": f"{len(keys)} keys from {len(fits)} scans, which they miss by {error:.2f} mm",
             "keys": written.keys,
