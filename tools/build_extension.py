@@ -16,7 +16,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-SCIPY = "1.15.3"  # works with every numpy from Blender 4.3's to 5.2's
+SCIPY = "1.15.3"  # works with every numpy from Blender 4.3's to 5.3's
 PYTHONS = ("3.11", "3.13")
 WHEEL_PLATFORMS = {
     "linux-x64": "manylinux2014_x86_64",
