@@ -169,7 +169,7 @@ def _write_object(obj: Object, shapes: Shapes, step: str, kept: list[str], every
             if name not in blocks:
                 obj.shape_key_add(name=name, from_mix=False).value = 0
             key, posed = blocks[name], rest.copy()
-            posed[local.rows] += delta
+            posed[local.rows] = rest.take(local.rows, 0) + delta
             key.relative_key = mesh.shape_keys.reference_key
             key.points.foreach_set("co", posed.ravel())
             record.note(key, step, strength=1)

@@ -62,15 +62,15 @@ class Scanner:
 
     def best_windows(self, cloud: Cloud, count: int) -> tuple[Floats, Floats]:
         """The scores (k,) and poses (k, 4, 4) of the best `count` windows from each side of each component."""
-        scores, poses = [np.empty(0)], [np.empty((0, 4, 4))]
+        found = [(np.empty(0), np.empty((0, 3, 3)), np.empty((0, 3)))]
         for points in cloud.components(int(SMALLEST_AREA * POINTS_PER_PIXEL)):
             middle = points[0] / cloud.pixel
             local = np.ascontiguousarray((points / np.float32(cloud.pixel) - middle).T)
             for view in _VIEWS:
                 best, turns, centres = self._from_side(local, view, count)
-                scores.append(best)
-                poses.append(affine(turns / cloud.pixel, -np.einsum("kij,kj->ki", turns, centres + middle)))
-        return np.concatenate(scores), np.concatenate(poses)
+                found.append((best, turns, centres + middle))
+        scores, turns, centres = map(np.concatenate, zip(*found, strict=True))
+        return scores, affine(turns / cloud.pixel, -np.einsum("kij,kj->ki", turns, centres))
 
     def _from_side(self, points: Floats, view: Floats, count: int) -> tuple[Floats, Floats, Floats]:
         x, y, z = view @ points
@@ -79,20 +79,19 @@ class Scanner:
         shape = (rows.max() + RADIUS + 1, columns.max() + RADIUS + 1)
         depth = splat(rows * shape[1] + columns, y, shape)
 
-        around = sliding_window_view(depth, DISC.shape)[::_STRIDE, ::_STRIDE]
-        ends = RADIUS - _SLOPE_REACH, RADIUS + _SLOPE_REACH
-        left_of, right_of = (around[..., RADIUS, end] for end in ends)
-        below, above = (around[..., end, RADIUS] for end in ends)
+        inner = np.arange(depth.size).reshape(shape)[RADIUS:-RADIUS:_STRIDE, RADIUS:-RADIUS:_STRIDE].ravel()
+        steps = _SLOPE_REACH * np.array([[0], [-1], [1], [-shape[1]], [shape[1]]])
+        middle, left_of, right_of, below, above = depth.take(inner + steps)
         facing = np.hypot(left_of - right_of, below - above) < 2 * _SLOPE_REACH * _STEEPEST
-        row, column = np.nonzero(facing & (np.maximum(np.maximum(left_of, below), around[..., RADIUS, RADIUS]) < EMPTY))
+        row, column = np.divmod(inner[facing & (np.maximum(np.maximum(left_of, below), middle) < EMPTY)], shape[1])
 
-        windows = sliding_window_view(scanned_relief(depth), DISC.shape)[row * _STRIDE, column * _STRIDE]
+        windows = sliding_window_view(scanned_relief(depth), DISC.shape)[row - RADIUS, column - RADIUS]
         hidden = windows.reshape(-1, DISC.size) @ self._weights
         hidden += self._bias
         scores = self._rest(np.maximum(hidden, 0, out=hidden).reshape(-1, len(self._bias) // ROLLS)).reshape(-1, ROLLS)
         rolls = scores.argmax(1)
         scores = scores[np.arange(len(rolls)), rolls]
         best = np.argsort(-scores)[:count]
-        row, column = row[best] * _STRIDE + RADIUS, column[best] * _STRIDE + RADIUS
-        centres = np.c_[left + column + 0.5, depth[row, column], bottom + row + 0.5] @ view
+        row, column = row[best], column[best]
+        centres = np.array([left + column + 0.5, depth[row, column], bottom + row + 0.5]).T @ view
         return scores[best], _ROLL_TURNS[rolls[best]] @ view, centres

@@ -94,6 +94,8 @@ def _box(face: Face, opening: str, outlined: Floats, reference: Face) -> tuple[F
 def _gaussian_weights(points: Floats, others: Floats, radius: float, sizes: Floats | float = 1) -> Floats:
     """Gaussian weights (points, others) that add up to one for each point."""
     points, others = (points / radius).astype(np.float32), (others / radius).astype(np.float32)
-    exponents = points @ others.T - dot(others, others) / 2
-    weights = np.exp((exponents - exponents.max(1, keepdims=True)).clip(-30)) * sizes
-    return weights / weights.sum(1, keepdims=True)
+    exponents = points @ others.T
+    exponents -= dot(others, others) / 2
+    exponents -= exponents.max(1, keepdims=True)
+    weights = np.exp(np.maximum(exponents, -30, out=exponents), out=exponents) * sizes
+    return np.divide(weights, weights.sum(1, keepdims=True), out=weights)
