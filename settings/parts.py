@@ -13,7 +13,10 @@ PARTS = (
     ("UPPER_TEETH", "Upper Teeth", "Stay with the skull, as upper teeth and gums do"),
     ("LOWER_TEETH", "Lower Teeth", "Ride the jaw, as lower teeth and gums do"),
     ("TONGUE", "Tongue", "Ride the jaw and stick out"),
-    ("FOLLOWER", "Follows Skin", "Follow the skin underneath, as lashes, brows and beards do"),
+    ("LASHES", "Lashes", "Ride the edge of a lid, and tip over with it"),
+    ("BROWS", "Brows", "Follow the forehead, and stay up in a blink"),
+    ("FACIAL_HAIR", "Facial Hair", "Hang from the skin at its roots, as beards and moustaches do"),
+    ("FOLLOWER", "Follows Skin", "Follow the skin underneath, as tear lines, blush and piercings do"),
     ("STILL", "Still", "Never move, as hair, glasses and clothes"),
 )
 AUTOMATIC = ("AUTOMATIC", "Automatic", "Let Facewright decide again")

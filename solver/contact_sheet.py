@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from .anatomy.face import Face, Part
+from .anatomy.face import FOLLOWERS, Face, Part
 from .arrays import Floats, smoothstep
 from .frame import LANDMARK
 from .geometry.clay import BACKGROUND, CLAY, clay
@@ -20,7 +20,7 @@ _TINTS = {
     Part.UPPER_TEETH: (1, 0.98, 0.92),
     Part.LOWER_TEETH: (1, 0.98, 0.92),
     Part.TONGUE: (0.8, 0.42, 0.44),
-    Part.FOLLOWER: (0.3, 0.23, 0.2),
+    **dict.fromkeys(FOLLOWERS, (0.3, 0.23, 0.2)),
 }
 _LINING, _SCLERA, _IRIS = (0.5, 0.25, 0.25), (1, 1, 1), (0.2, 0.3, 0.4)
 

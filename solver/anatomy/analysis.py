@@ -28,12 +28,23 @@ _Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
+class Doubt:
+    """Geometry whose part was a close decision."""
+
+    rows: Ints  # vertices of the head
+    part: Part
+    rival: Part  # the next most likely
+    confidence: float  # from 0 to 1: the margin between the two parts' probabilities
+
+
+@dataclass(frozen=True, eq=False)
 class Anatomy:
     """A Face, and how it lies in the head that it was found in."""
 
     face: Face
     to_face: Floats  # (4, 4) from world space
     rows: Ints  # (n,) for each vertex of the head, its vertex in the face, or -1
+    doubts: tuple[Doubt, ...] = ()
 
     @property
     def parts(self) -> Ints:

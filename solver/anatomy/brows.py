@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Ints
-from .face import EDGE_POINTS, Face, Part
+from .face import EDGE_POINTS, FOLLOWERS, Face
 from .pieces import Pieces
 
 # Lashes start this near a lid's edge.
@@ -15,7 +15,7 @@ TALL_EYE = 13.0
 
 def brow_rows(face: Face, opening: str) -> Ints:
     """The vertices of the highest wide piece that lies over the eye and clear of its lid; none if there is none."""
-    rows, followers = face.mesh_of(Part.FOLLOWER)
+    rows, followers = face.mesh_of(*FOLLOWERS)
     if not len(rows):
         return rows
     found, lid = Pieces(followers), face.edges(opening)[0]

@@ -23,9 +23,13 @@ class Part(IntEnum):
     UPPER_TEETH = 4  # with their gums and the palate
     LOWER_TEETH = 5
     TONGUE = 6
-    FOLLOWER = 7  # lashes, brows, beards, tear lines
+    FOLLOWER = 7  # whatever else rides on the skin: tear lines, blush, piercings
+    LASHES = 8
+    BROWS = 9
+    FACIAL_HAIR = 10
 
 
+FOLLOWERS = (Part.FOLLOWER, Part.LASHES, Part.BROWS, Part.FACIAL_HAIR)
 # In place of a Part, where the artist chose none.
 UNASSIGNED = -1
 EYEBALLS = {"eye.L": Part.LEFT_EYE, "eye.R": Part.RIGHT_EYE}

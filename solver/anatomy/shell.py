@@ -13,13 +13,13 @@ from ..geometry.raster import Grid
 from ..geometry.triangle_mesh import TriangleMesh, View
 from ..geometry.weld import consistently_wound, distinct_triangles, seam_groups
 from ..head import Head
-from .face import UNASSIGNED, Part
+from .face import FOLLOWERS, UNASSIGNED, Part
 from .pieces import Pieces, skin_piece
 
 # Expressions end within this ball, on a face of typical length; a long beard may hang twice as far.
 _ZONE_CENTRE, _ZONE_RADIUS = np.array([0, 25, -45.0]), 140.0
 # Where the artist says that these are joined to the skin, they are cut loose from it.
-_NEVER_SKIN = (Part.LEFT_EYE, Part.RIGHT_EYE, Part.FOLLOWER)
+_NEVER_SKIN = (Part.LEFT_EYE, Part.RIGHT_EYE, *FOLLOWERS)
 
 
 class Shell:

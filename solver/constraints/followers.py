@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from ..anatomy.brows import ON_LID_EDGE, TALL_EYE, brow_rows
-from ..anatomy.face import EDGE_POINTS, EYEBALLS, OPENINGS, Face, Part
+from ..anatomy.face import EDGE_POINTS, EYEBALLS, FOLLOWERS, OPENINGS, Face
 from ..anatomy.pieces import Pieces
 from ..arrays import Bools, Floats, norm, unit
 from ..geometry.laplace import harmonic_fill
@@ -21,7 +21,7 @@ class Followers:
 
     def __init__(self, face: Face) -> None:
         self.face = face
-        self.rows, self._mesh = face.mesh_of(Part.FOLLOWER)
+        self.rows, self._mesh = face.mesh_of(*FOLLOWERS)
         if not len(self.rows):
             return
         skin, self._pieces = face.skin, Pieces(self._mesh)

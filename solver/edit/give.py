@@ -6,7 +6,7 @@ from math import pi
 import numpy as np
 
 from ..anatomy.analysis import Anatomy, analyse
-from ..anatomy.face import UNASSIGNED, Part
+from ..anatomy.face import FOLLOWERS, UNASSIGNED, Part
 from ..arrays import Ints, transformed
 from ..errors import FacewrightError, quoted
 from ..geometry.proximity import ProximityQuery
@@ -51,7 +51,7 @@ def give_keys(
     is_new, face = whole.head_vertices() >= count, whole.face
     on_face = whole.shapes_on_face(shapes)
     keys = followed(face, {name: on_face.dense(name, len(face.vertices)) for name in shapes.names}, shapes.names)
-    if (rigid := is_new & (face.parts != Part.FOLLOWER)).any():
+    if (rigid := is_new & ~np.isin(face.parts, FOLLOWERS)).any():
         made = whole.shapes_on_face((yield from within(rig(whole, own, wanted), 0.4, 1)).shapes)
         for name, delta in zip(made.names, made.at(np.flatnonzero(rigid)), strict=True):
             keys[name][rigid] = delta

@@ -6,7 +6,7 @@ from math import radians
 
 import numpy as np
 
-from ..anatomy.face import EYEBALLS, MOUTH, Face, Part
+from ..anatomy.face import EYEBALLS, FOLLOWERS, MOUTH, Face, Part
 from ..arrays import Floats, dot, norm, smoothstep, swapped
 from ..constraints.contacts import closures, gap_changes
 from ..constraints.features import LidTarget, LipTarget
@@ -98,7 +98,7 @@ def _as_keys(face: Face, poses: Poses, motion: Floats, keys: Sequence[str]) -> S
     rows = np.flatnonzero(motion.reshape(len(motion), -1).any(1))
     offsets = poses.to_offsets(swapped(motion[rows]).swapaxes(0, 1)).swapaxes(0, 1)
     # Fills and fades never quite end, and taking a pose's keys back out of it leaves rounding noise.
-    least = np.where(np.isin(face.parts[rows], (Part.SKIN, Part.FOLLOWER)), _ROUNDING, _ROUNDING / 400)
+    least = np.where(np.isin(face.parts[rows], (Part.SKIN, *FOLLOWERS)), _ROUNDING, _ROUNDING / 400)
     for index in chosen:
         offsets[index] *= (dot(offsets[index], offsets[index]) > least**2)[:, None]
     return Shapes(tuple(poses.names[index] for index in chosen), rows, offsets[chosen])
