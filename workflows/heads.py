@@ -12,6 +12,7 @@ from ..bridge.armature.puppet import at_rest
 from ..bridge.character import character_meshes, face_meshes, has_expressions, main_mesh
 from ..bridge.mesh.meshes import mesh_of, objects_of, read_head
 from ..bridge.mesh.mirrors import mirrored
+from ..bridge.mesh.paint import read_paint
 from ..bridge.records.key_record import LEVEL_STEP, read_record
 from ..bridge.records.markers import marker_holder, read_markers
 from ..bridge.records.parts import read_assigned_parts
@@ -22,6 +23,7 @@ from ..formats.landmarks import read_landmarks
 from ..solver.anatomy.analysis import Anatomy, analyse
 from ..solver.cache import Cache
 from ..solver.errors import FacewrightError
+from ..solver.geometry.paint import Paint
 from ..solver.head import Head
 from ..solver.landmarks.find import find_landmarks
 from ..solver.landmarks.found import FoundLandmarks
@@ -33,6 +35,7 @@ class KnownHead(NamedTuple):
     anatomy: Anatomy
     warnings: list[str]
     falloff_loops: int  # as the head was rigged
+    paint: Paint
 
     @property
     def part_objects(self) -> list[str]:
@@ -77,7 +80,7 @@ def read_anatomy_job(
     objects: Sequence[Object], landmarks_path: str = "", cache: Cache | None = None
 ) -> Steps[KnownHead]:
     """Call this from a workflow's `read`: it reads the scene at once, and returns the job."""
-    head, assigned = read_head(objects), read_assigned_parts(objects)
+    head, assigned, paint = read_head(objects), read_assigned_parts(objects), read_paint(objects)
     find = _read_landmarks_job(objects, head, landmarks_path)
     halves, falloff_loops = [obj.name for obj in mirrored(objects)], read_rig_setup(objects).falloff_loops
 
@@ -89,7 +92,7 @@ def read_anatomy_job(
         except FacewrightError:
             refuse_halves(halves)
             raise
-        known = KnownHead(head, anatomy, found.warnings, falloff_loops)
+        known = KnownHead(head, anatomy, found.warnings, falloff_loops, paint)
         # Mirrored hair or clothes are no obstacle: they get no keys.
         refuse_halves([name for name in known.part_objects if name in halves])
         return known

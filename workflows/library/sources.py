@@ -54,7 +54,7 @@ def read_source_job(
             return read_skeleton(again, anatomy)
 
     def job() -> Steps[RiggedSource]:
-        _, anatomy, doubts, _ = yield from know_head
+        _, anatomy, doubts, *_ = yield from know_head
         warnings.extend(doubts)
         found, skeleton = [anatomy.shapes_on_face(shapes)], skeleton_of(anatomy) if has_bones else None
         if skeleton:

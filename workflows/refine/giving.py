@@ -36,7 +36,7 @@ class GiveKeys(Workflow):
         self.added, self.assigned, self.main = read_head(takers), read_assigned_parts([*givers, *takers]), main.name
 
     def solve(self) -> Steps[None]:
-        self.head, anatomy, _, falloff_loops = yield from within(self.know_head, 0, 0.2)
+        self.head, anatomy, _, falloff_loops, _ = yield from within(self.know_head, 0, 0.2)
         giving = give_keys(self.head, anatomy, self.shapes, self.added, self.assigned, falloff_loops)
         self.given = yield from within(giving, 0.2, 1)
 
