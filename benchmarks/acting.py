@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..formats.library.references import SUFFIX, write_reference
+from ..formats.models import part_model
 from ..formats.takes import read_take
 from ..solver.anatomy.analysis import analyse
 from ..solver.arrays import Floats, norm
@@ -68,7 +69,7 @@ def teeth_showing(truth: Truth, teeth: Teeth, deltas: Floats, values: Floats) ->
 def pictures(truth: Truth, deltas: Floats, values: Floats) -> Floats:
     """The take's most varied frames, smooth-shaded."""
     head = Head(truth["vertices"], truth["triangles"], ("Head",), np.array([0, len(truth["vertices"])]))
-    anatomy = finish(analyse(head, np.array([truth["landmarks"][name] for name in LANDMARKS])))
+    anatomy = finish(analyse(head, np.array([truth["landmarks"][name] for name in LANDMARKS]), part_model()))
     frames = sorted(unlike_frames(values[:, None], 0, _PICTURES))
     poses = anatomy.shapes_on_face(Shapes.from_dense({str(at): np.tensordot(values[at], deltas, 1) for at in frames}))
     count = len(anatomy.face.vertices)

@@ -25,8 +25,8 @@ from ..bridge.files.scene_files import open_scene
 from ..bridge.mesh.meshes import read_head
 from ..cli.calls import call
 from ..cli.terminal import quiet_terminal
-from ..formats.landmark_model import landmark_model
 from ..formats.landmarks import read_landmarks
+from ..formats.models import landmark_model
 from ..solver.arrays import Floats, norm, transformed
 from ..solver.errors import FacewrightError
 from ..solver.frame import LANDMARK, LANDMARKS, face_frame

@@ -28,6 +28,7 @@ from ..formats.key_sets import key_sets
 from ..formats.library import index as library_index
 from ..formats.library.folders import Library, template
 from ..formats.library.references import SUFFIX, copy_reference
+from ..formats.models import part_model
 from ..solver.anatomy.analysis import analyse
 from ..solver.anatomy.face import Face
 from ..solver.arrays import Floats, norm
@@ -75,7 +76,7 @@ def print_copies(_shared: Path, folder: Path, terminal: Terminal) -> None:
         original = library.load(card.name).face
         mesh = remeshed(original.vertices, original.triangles, random.uniform(0.12, 0.3))
         for _ in range(_COPIES):
-            face = finish(analyse(*perturbed_copy(original, mesh, random))).face
+            face = finish(analyse(*perturbed_copy(original, mesh, random), part_model())).face
             profile = template().profile(face)
             best = {way: rank(face, profile, cards, Criteria(match_by=way), ())[0].card for way in _METHODS}
             found.update(way for way in _METHODS if best[way] is card)
@@ -159,7 +160,7 @@ def print_size(shared: Path, folder: Path, terminal: Terminal) -> None:
     starters, wanted, random = Library(folder).entries, key_sets()["arkit"], np.random.default_rng(0)
     truth = importlib.import_module("judge").load_head(shared / "heads" / "ict-separate.truth.npz")
     head = Head(truth["vertices"].astype(float), truth["triangles"], ("head",), np.array([0, len(truth["vertices"])]))
-    face = finish(analyse(head, np.array([truth["landmarks"][name] for name in LANDMARKS]))).face
+    face = finish(analyse(head, np.array([truth["landmarks"][name] for name in LANDMARKS]), part_model())).face
 
     def timed(label: str, action: Callable[[], object]) -> None:
         library_index._cache.clear()  # as in a new process

@@ -5,6 +5,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from .steps import Steps
 
@@ -36,6 +37,8 @@ def _same(a: Any, b: Any) -> bool:
         return a is b
     if isinstance(a, np.ndarray):
         return np.array_equal(a, b)
+    if sparse.issparse(a):
+        return a.shape == b.shape and not (a != b).nnz
     if isinstance(a, tuple | list):
         return len(a) == len(b) and all(map(_same, a, b))
     if is_dataclass(a):

@@ -7,6 +7,7 @@ import os
 
 import numpy as np
 
+from ..formats.models import part_model
 from ..formats.sample_head import SampleHead, SampleMesh, write_sample_head
 from ..solver.anatomy.analysis import analyse, snapped_landmarks
 from ..solver.anatomy.ball import Ball
@@ -151,7 +152,9 @@ def sample_head() -> SampleHead:
     eyes = _mesh("Eyes", [_eyeball(ball) for ball in balls])
     vertices = np.r_[skin.vertices, eyes.vertices / _METRES]
     faces = np.r_[skin.triangles, len(skin) + eyes.faces[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)]
-    anatomy = finish(analyse(Head(vertices, faces, ("Head",), np.array([0, len(vertices)])), head.landmarks))
+    anatomy = finish(
+        analyse(Head(vertices, faces, ("Head",), np.array([0, len(vertices)])), head.landmarks, part_model())
+    )
     to_world = np.linalg.inv(anatomy.to_face)
     face = anatomy.face
 

@@ -11,11 +11,12 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator, default_rng
 
-from ..formats.landmark_model import MODEL_PATH, write_landmark_model
+from ..formats.models import LANDMARK_MODEL_PATH, write_landmark_model
 from ..solver.arrays import Floats, norm
 from ..solver.frame import LANDMARKS
+from ..solver.geometry.network import Network
 from ..solver.landmarks.align import SIZE, window_features
-from ..solver.landmarks.model import LandmarkModel, Network
+from ..solver.landmarks.model import LandmarkModel
 from ..solver.landmarks.refine import KIND_OF, KINDS, MIRRORING, PATCH, ZOOMS, patches, pitch, zoomed
 from ..solver.landmarks.scan import DISC, RADIUS, Scanner, scanned_relief
 from .landmark_training.examples import face_example, mistakes
@@ -151,7 +152,7 @@ def train(folder: Path) -> LandmarkModel:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cache", type=Path, help="keep each stage's result here; delete a file to make it again")
-    parser.add_argument("--output", type=Path, default=MODEL_PATH, help="(default: the bundled model)")
+    parser.add_argument("--output", type=Path, default=LANDMARK_MODEL_PATH, help="(default: the bundled model)")
     with tempfile.TemporaryDirectory() as temporary:
         args = parser.parse_args()
         cache = args.cache or Path(temporary)

@@ -10,6 +10,7 @@ from bpy.types import Context, Object
 
 from ..bridge.armature.puppet import at_rest
 from ..bridge.character import character_meshes, face_meshes, has_expressions, main_mesh
+from ..bridge.mesh.clues import read_clues
 from ..bridge.mesh.meshes import mesh_of, objects_of, read_head
 from ..bridge.mesh.mirrors import mirrored
 from ..bridge.mesh.paint import read_paint
@@ -18,8 +19,8 @@ from ..bridge.records.markers import marker_holder, read_markers
 from ..bridge.records.parts import read_assigned_parts
 from ..bridge.records.rig_record import read_rig_record, read_rig_setup
 from ..bridge.selection import selected_meshes
-from ..formats.landmark_model import landmark_model
 from ..formats.landmarks import read_landmarks
+from ..formats.models import landmark_model, part_model
 from ..solver.anatomy.analysis import Anatomy, analyse
 from ..solver.cache import Cache
 from ..solver.errors import FacewrightError
@@ -81,6 +82,7 @@ def read_anatomy_job(
 ) -> Steps[KnownHead]:
     """Call this from a workflow's `read`: it reads the scene at once, and returns the job."""
     head, assigned, paint = read_head(objects), read_assigned_parts(objects), read_paint(objects)
+    model, clues = part_model(), read_clues(head, objects, paint)
     find = _read_landmarks_job(objects, head, landmarks_path)
     halves, falloff_loops = [obj.name for obj in mirrored(objects)], read_rig_setup(objects).falloff_loops
 
@@ -88,7 +90,7 @@ def read_anatomy_job(
         try:
             found = yield from within(find, 0, 0.5)
             stage = partial(cache.steps, "anatomy", analyse) if cache else analyse
-            anatomy = yield from within(stage(head, found.points, assigned, found.rough), 0.5, 1)
+            anatomy = yield from within(stage(head, found.points, model, assigned, found.rough, clues), 0.5, 1)
         except FacewrightError:
             refuse_halves(halves)
             raise

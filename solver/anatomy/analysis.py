@@ -15,16 +15,22 @@ from ..geometry.proximity import SurfacePoints
 from ..geometry.triangle_mesh import TriangleMesh
 from ..head import Head, Shapes
 from ..steps import Progress, Steps
-from .edges import Outline, Traced, trace_lids, trace_lips
-from .eyeballs import eye_pieces
+from .clues import NO_CLUES, Clues
+from .edges import Traced, as_outlined, trace_lids, trace_lips
 from .face import EDGE_POINTS, EYEBALLS, MOUTH, OPENINGS, UNASSIGNED, Face, Part
-from .followers import follower_pieces
 from .lining import find_lining
-from .mouth import joined_mouth_parts, loose_mouth_parts
+from .mouth import joined_mouth_parts
+from .outline import Chart, Outline
+from .roles.choice import Choice, choose, weigh
+from .roles.evidence import gather
+from .roles.model import PartModel
+from .roles.samples import Samples
 from .shell import Shell
-from .strays import ON_SURFACE, onto_skin, out_to_corners
+from .strays import ON_SURFACE, onto_corners, onto_skin
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
+# A part that leads the next likeliest by less than this is in doubt.
+_SURE = 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,44 +81,64 @@ class Anatomy:
         return Shapes(shapes.names, rows, shapes.at(vertices[rows])).turned(self.to_face)
 
 
-def analyse(head: Head, landmarks: Floats, assigned: Ints | None = None, rough: bool = False) -> Steps[Anatomy]:
+def analyse(
+    head: Head,
+    landmarks: Floats,
+    model: PartModel,
+    assigned: Ints | None = None,
+    rough: bool = False,
+    clues: Clues = NO_CLUES,
+) -> Steps[Anatomy]:
     """`landmarks` are in world space; `rough` ones are a guess, and come back on the edges that are traced from them.
 
     `assigned` (n,) holds the Part that the artist chose, or UNASSIGNED.
     """
     yield Progress("Finding the skin", 0)
-    assigned = np.full(len(head.vertices), UNASSIGNED) if assigned is None else assigned
-    to_face, marks, whole = _framed(head, landmarks)
-    shell = Shell(head, whole, marks, assigned)
-    if not np.array_equal(placed := onto_skin(shell, marks, rough), marks):
-        to_face, marks, whole = _framed(head, transformed(np.linalg.inv(to_face), placed))
-        shell = Shell(head, whole, marks, assigned)
-    _require_on_skin(head, shell.gaps)
+    shell, marks, lips = skin_and_lips(head, landmarks, assigned, rough, clues)
 
-    yield Progress("Tracing the lips", 0.3)
-    lips = trace_lips(shell.skin, Outline.of(marks, MOUTH))
-    if lips.sealed and shell.has_seam_at(slit := _between_lips(whole, marks)):
-        # With no lining, lips whose vertices coincide look like a seam, and have just been welded.
-        shell = Shell(head, whole, marks, assigned, apart=slit)
-        lips = trace_lips(shell.skin, Outline.of(marks, MOUTH))
-    if rough and not lips.sealed and not np.array_equal(placed := out_to_corners(shell.skin, lips, marks), marks):
-        marks, lips = placed, trace_lips(shell.skin, Outline.of(placed, MOUTH))
+    yield Progress("Telling the pieces apart", 0.4)
+    choices, samples = [], Samples(shell, marks)
+    if len(samples):
+        evidence = gather(shell, samples, first_lining(shell, marks, lips), marks, model.prior, clues)
+        choices = list(choose(shell, samples, weigh(model, shell, samples, evidence, marks), marks))
+    for choice in choices:
+        shell.label(choice.rows, choice.part)
 
-    yield Progress("Finding the eyes", 0.5)
+    yield Progress("Tracing the lids", 0.8)
     traced = {MOUTH: lips}
     for opening, part in EYEBALLS.items():
-        outline = Outline.of(marks, opening)
-        eye = eye_pieces(shell.pieces, np.flatnonzero(shell.free), outline)
-        shell.label(np.isin(shell.pieces.of_vertex, eye), part)
         eyeball = shell.mesh.within(shell.parts == part)[1]
-        traced[opening] = trace_lids(shell.skin, outline, eyeball if len(eyeball) else None)
-
-    yield Progress("Finding teeth, tongue and lashes", 0.7)
-    lining = _label_the_rest(shell, traced, marks)
-    anatomy = _anatomy(shell, to_face, marks, traced, lining)
+        traced[opening] = trace_lids(shell.skin, Chart.of(marks, opening), eyeball if len(eyeball) else None)
+    lining = find_lining(shell.front, traced)
+    if not lips.sealed:
+        _label_joined_teeth(shell, traced, lining, Chart.of(marks, MOUTH))
+    anatomy = _anatomy(shell, marks, traced, lining, _doubts(shell, choices))
     if rough:
         anatomy.face.landmarks[:] = snapped_landmarks(anatomy.face)
     return anatomy
+
+
+def skin_and_lips(
+    head: Head, landmarks: Floats, assigned: Ints | None, rough: bool, clues: Clues
+) -> tuple[Shell, Floats, Traced]:
+    """The first stage of `analyse`, with the landmarks in the face frame."""
+    assigned = np.full(len(head.vertices), UNASSIGNED) if assigned is None else assigned
+    shell, marks = _framed(head, landmarks, assigned)
+    if not np.array_equal(placed := onto_skin(shell, marks, rough), marks):
+        shell, marks = _framed(head, transformed(np.linalg.inv(shell.to_face), placed), assigned)
+    _require_on_skin(head, shell.gaps)
+    lips = trace_lips(shell.skin, Chart.of(marks, MOUTH))
+    if lips.sealed and shell.has_seams and shell.part_lips(clues):
+        lips = trace_lips(shell.skin, Chart.of(marks, MOUTH))
+    if rough and not lips.sealed and not np.array_equal(placed := onto_corners(shell.skin, lips, marks), marks):
+        marks, lips = placed, trace_lips(shell.skin, Chart.of(placed, MOUTH))
+    return shell, marks, lips
+
+
+def first_lining(shell: Shell, landmarks: Floats, lips: Traced) -> Bools:
+    """As far as it is known before the eyeballs are."""
+    lids = {opening: as_outlined(shell.skin, Outline.of(landmarks, opening), sealed=False) for opening in EYEBALLS}
+    return find_lining(shell.front, {MOUTH: lips, **lids})
 
 
 def snapped_landmarks(face: Face) -> Floats:
@@ -126,14 +152,25 @@ def snapped_landmarks(face: Face) -> Floats:
     return landmarks
 
 
-def _framed(head: Head, landmarks: Floats) -> tuple[Floats, Floats, TriangleMesh]:
-    """The face frame, and the landmarks and the head in it."""
+def _framed(head: Head, landmarks: Floats, assigned: Ints) -> tuple[Shell, Floats]:
     to_face = face_frame(landmarks)
     _require_face_layout(marks := transformed(to_face, landmarks))
-    return to_face, marks, TriangleMesh(transformed(to_face, head.vertices), head.triangles)
+    return Shell(head, to_face, marks, assigned), marks
 
 
-def _anatomy(shell: Shell, to_face: Floats, landmarks: Floats, traced: Mapping[str, Traced], lining: Bools) -> Anatomy:
+def _doubts(shell: Shell, choices: list[Choice]) -> tuple[Doubt, ...]:
+    close = [choice for choice in choices if choice.confidence < _SURE]
+    number = np.full(len(shell.mesh) + 1, len(close))
+    for index, choice in enumerate(close):
+        number[choice.rows] = np.where(shell.chosen[choice.rows] == UNASSIGNED, index, len(close))
+    of_head = number[shell.welded]
+    rows = np.split(np.argsort(of_head, kind="stable"), np.cumsum(np.bincount(of_head, minlength=len(close)))[:-1])
+    return tuple(Doubt(own, *choice[1:]) for own, choice in zip(rows, close, strict=False) if len(own))
+
+
+def _anatomy(
+    shell: Shell, landmarks: Floats, traced: Mapping[str, Traced], lining: Bools, doubts: tuple[Doubt, ...]
+) -> Anatomy:
     moving = (shell.parts != Part.STILL) & ~shell.in_skin_piece
     order = np.r_[shell.skin_rows, np.flatnonzero(moving)]
     place = np.full(len(shell.mesh) + 1, -1)
@@ -153,37 +190,24 @@ def _anatomy(shell: Shell, to_face: Floats, landmarks: Floats, traced: Mapping[s
         sealed=frozenset(opening for opening, edges in traced.items() if edges.sealed),
     )
     vars(face)["skin"] = shell.skin  # with the graph and normals that are already computed
-    return Anatomy(face, to_face, place[shell.welded])
+    return Anatomy(face, shell.to_face, place[shell.welded], doubts)
 
 
-def _label_the_rest(shell: Shell, traced: Mapping[str, Traced], landmarks: Floats) -> Bools:
+def _label_joined_teeth(shell: Shell, traced: Mapping[str, Traced], lining: Bools, chart: Chart) -> None:
     skin, lips = shell.skin, traced[MOUTH]
-    lining = find_lining(shell.front, traced.values())
     edges = SurfacePoints.joined(edge for opening in traced.values() for edge in (opening.upper, opening.lower))
-    if not lips.sealed:
-        nearest_edge = geodesics(skin.graph, edges.nearest_vertices)[1]
-        in_mouth = lining & np.isin(nearest_edge, np.r_[lips.upper.nearest_vertices, lips.lower.nearest_vertices])
-        shell.label(shell.skin_rows, joined_mouth_parts(skin, in_mouth, lips))
-    lip_points = np.array([lips.upper.of(skin.vertices), lips.lower.of(skin.vertices)])
-    loose = loose_mouth_parts(shell.pieces, shell.free, shell.front, lip_points)
-    shell.label(loose != Part.STILL, loose[loose != Part.STILL])
-    followers = follower_pieces(shell.pieces, shell.free, skin, edges, landmarks)
-    shell.label(followers[shell.pieces.of_vertex], Part.FOLLOWER)
-    return lining
-
-
-def _between_lips(whole: TriangleMesh, landmarks: Floats) -> Bools:
-    outline = Outline.of(landmarks, MOUTH)
-    x = whole.vertices[:, 0].clip(outline.start[0], outline.end[0])
-    gaps = whole.vertices - outline.at(x).mean(0)
-    return norm(gaps * [0.6, 0.25, 1]) < 3.5
+    nearest_edge = geodesics(skin.graph, edges.nearest_vertices)[1]
+    in_mouth = lining & np.isin(nearest_edge, np.r_[lips.upper.nearest_vertices, lips.lower.nearest_vertices])
+    typical = TriangleMesh(chart.scale * skin.vertices, skin.triangles)
+    shell.label(shell.skin_rows, joined_mouth_parts(typical, in_mouth, lips))
 
 
 def _require_face_layout(landmarks: Floats) -> None:
     for opening in OPENINGS:
         outline = Outline.of(landmarks, opening)
         start, end, upper, lower = (LANDMARKS[row] for row in Outline.rows(opening))
-        if outline.width < 2:
+        # An eye on the side of a head has its corners one behind the other.
+        if (length := norm((outline.end - outline.start)[:2])) < 2 or outline.width < -length / 4:
             raise FacewrightError(f"Landmarks {start} and {end} are swapped or in the same place")
         if outline.height < -3:
             raise FacewrightError(f"Landmark {upper} is below {lower}")

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Ints
-from .face import EDGE_POINTS, FOLLOWERS, Face
+from .face import EDGE_POINTS, Face, Part
 from .pieces import Pieces
 
 # Lashes start this near a lid's edge.
@@ -14,10 +14,11 @@ TALL_EYE = 13.0
 
 
 def brow_rows(face: Face, opening: str) -> Ints:
-    """The vertices of the highest wide piece that lies over the eye and clear of its lid; none if there is none."""
-    rows, followers = face.mesh_of(*FOLLOWERS)
-    if not len(rows):
-        return rows
+    """This side's brows or, failing those, the highest wide follower that lies over the eye and clear of its lid."""
+    brows, (rows, followers) = face.rows(Part.BROWS), face.mesh_of(Part.FOLLOWER)
+    brows = brows[face.vertices[brows, 0] * face.edges(opening)[..., 0].mean() > 0]
+    if len(brows) or not len(rows):
+        return brows
     found, lid = Pieces(followers), face.edges(opening)[0]
     x, _, z = lid[EDGE_POINTS // 2]
     low, high, margin = found.low, found.high, face.width(opening) / 5

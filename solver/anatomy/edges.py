@@ -1,4 +1,7 @@
-"""Trace the edges of lids and lips on a head's own surface, from rough landmarks."""
+"""Trace the edges of lids and lips on a head's own surface, from rough landmarks.
+
+Tracing is done in each opening's chart, so the millimetres here are those of an opening of typical size.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -6,13 +9,12 @@ import numpy as np
 from scipy import ndimage
 
 from ..arrays import Bools, Floats, Ints, norm
-from ..frame import LANDMARK
 from ..geometry.proximity import ProximityQuery, SurfacePoints
 from ..geometry.raster import Grid
 from ..geometry.triangle_mesh import TriangleMesh, View
-from .face import EDGE_POINTS, MOUTH
+from .face import EDGE_POINTS
+from .outline import ROW_STEP, Chart, Outline
 
-_ROW_STEP = 0.1
 # Skin that lies this far behind the lids or lips is seen through the opening.
 _SOCKET_DEPTH, _MOUTH_DEPTH = 2.5, 6.0
 # No edge of a lid is this far behind the landmarks, whatever a gap beside the eyeball shows.
@@ -23,69 +25,15 @@ _DEEPEST_CREASE = 22.0
 
 
 @dataclass(frozen=True)
-class Outline:
-    """An opening as its four landmarks suggest it: two parabolas between the corners."""
-
-    start: Floats  # the corner towards -X
-    end: Floats
-    upper: Floats
-    lower: Floats
-
-    @staticmethod
-    def rows(opening: str) -> list[int]:
-        """Which landmarks the four points are."""
-        if opening == MOUTH:
-            names = ["mouth_corner.R", "mouth_corner.L", "lip_upper", "lip_lower"]
-        else:
-            corners = ("eye_inner", "eye_outer") if opening == "eye.L" else ("eye_outer", "eye_inner")
-            names = [name + opening[-2:] for name in (*corners, "lid_upper", "lid_lower")]
-        return [LANDMARK[name] for name in names]
-
-    @classmethod
-    def of(cls, landmarks: Floats, opening: str) -> "Outline":
-        return cls(*landmarks[cls.rows(opening)])
-
-    @property
-    def width(self) -> float:
-        return float(self.end[0] - self.start[0])
-
-    @property
-    def height(self) -> float:
-        return float(self.upper[2] - self.lower[2])
-
-    @property
-    def centre(self) -> Floats:
-        return (self.upper + self.lower) / 2
-
-    def at(self, x: Floats) -> Floats:
-        """Points on the upper and lower parabola, (2, len(x), 3)."""
-        t = ((x - self.start[0]) / self.width)[:, None]
-        bulges = np.array([self.upper, self.lower]) - (self.start + self.end) / 2
-        return self.start + t * (self.end - self.start) + 4 * t * (1 - t) * (bulges * [0, 1, 1])[:, None]
-
-    def grid(self, columns: int, margin_x: float, margin_z: float) -> Grid:
-        heights = [point[2] for point in (self.start, self.end, self.upper, self.lower)]
-        rows = int((np.ptp(heights) + 2 * margin_z) / _ROW_STEP)
-        step = (self.width + 2 * margin_x) / (columns - 1)
-        return Grid(self.start[0] - margin_x, max(heights) + margin_z, step, _ROW_STEP, columns, rows)
-
-    def covers(self, grid: Grid, margin: float = 0) -> Bools:
-        """The pixels between the parabolas, or within `margin` of them."""
-        x, _, z = np.moveaxis(grid.points(np.arange(grid.rows)[:, None], np.arange(grid.columns), 0.0), -1, 0)
-        inner = x[0].clip(self.start[0], self.end[0])
-        upper, lower = self.at(inner)[..., 2]
-        return (z <= upper + margin) & (z >= lower - margin) & (np.abs(x - inner) <= margin)
-
-
-@dataclass(frozen=True)
 class Traced:
     upper: SurfacePoints
     lower: SurfacePoints
     sealed: bool
 
 
-def trace_lids(skin: TriangleMesh, outline: Outline, eyeball: TriangleMesh | None) -> Traced:
+def trace_lids(skin: TriangleMesh, chart: Chart, eyeball: TriangleMesh | None) -> Traced:
     """The border of the visible eyeball or, failing that, of the hole in the skin."""
+    skin, outline, eyeball = chart.mesh(skin), chart.outline, eyeball and chart.mesh(eyeball)
     margin = 0.2 * outline.width
     view = skin.view(outline.grid(141, margin, margin))
     expected, plausible = outline.covers(view.grid), outline.covers(view.grid, margin - 2 * view.grid.step_x)
@@ -103,10 +51,10 @@ def trace_lids(skin: TriangleMesh, outline: Outline, eyeball: TriangleMesh | Non
             region = component(region | walls, expected)
     filled = np.flatnonzero(region.any(0))
     is_hole = len(filled) * view.grid.step_x > 0.6 * outline.width
-    if not is_hole or region.sum(0).max() * _ROW_STEP < _SMALLEST_EYE_HEIGHT:
+    if not is_hole or region.sum(0).max() * ROW_STEP < _SMALLEST_EYE_HEIGHT:
         # An iris that floats on a shallow socket has no sharp border, but lids can still close over it.
         is_open = eyeball is not None and outline.height > _SMALLEST_EYE_HEIGHT and region.any()
-        return _as_outlined(skin, outline, sealed=not is_open)
+        return as_outlined(skin, outline, sealed=not is_open)
     columns = np.linspace(filled[0], filled[-1], EDGE_POINTS).round().astype(int)
     rows = np.where(region[:, columns], np.arange(view.grid.rows)[:, None], np.nan)
     upper, lower = np.nanmin(rows, axis=0).astype(int) - 1, np.nanmax(rows, axis=0).astype(int) + 1
@@ -114,23 +62,28 @@ def trace_lids(skin: TriangleMesh, outline: Outline, eyeball: TriangleMesh | Non
     return Traced(_shown_near(view, upper, columns), _shown_near(view, lower, columns), sealed=False)
 
 
-def trace_lips(skin: TriangleMesh, outline: Outline) -> Traced:
-    """The line in the front view where the skin changes from geodesically nearer the upper lip to the lower."""
-    view = skin.view(outline.grid(EDGE_POINTS, 0, 8))
+def trace_lips(skin: TriangleMesh, chart: Chart) -> Traced:
+    """The line where, seen from outside, the skin changes from geodesically nearer the upper lip to the lower."""
+    outline = chart.outline
+    view = chart.mesh(skin).view(outline.grid(EDGE_POINTS, 0, 8))
+
+    def distances(points: SurfacePoints, limit: float) -> Floats:
+        return (chart.scale * skin.distances(points, limit / chart.scale)).clip(0, limit)
+
     columns = np.arange(EDGE_POINTS)
     guess = outline.at(_column_places(view.grid))
     shown = np.nonzero((view.hit >= 0) & (view.depth < guess[..., 1].max(0) + _MOUTH_DEPTH))
     if not len(shown[0]):
-        return _as_outlined(skin, outline, sealed=True)
+        return as_outlined(view.mesh, outline, sealed=True)
     pixels = view.points(*shown)
     upper, lower = view.grid.pixels(guess)[0].round().astype(int)
     # The first round starts well clear of a lip line that may be misplaced; the second can be exact.
     for clearance in (4.0, 2.0):
-        offset = round(clearance / _ROW_STEP)
+        offset = round(clearance / ROW_STEP)
         geodesic = np.full((2, *view.hit.shape), outline.width)
         for side, rows in enumerate((upper - offset, lower + offset)):
             seeds = _shown_near(view, rows[2:-2], columns[2:-2])
-            geodesic[side][shown] = pixels.of(skin.distances(seeds, outline.width).clip(0, outline.width))
+            geodesic[side][shown] = pixels.of(distances(seeds, outline.width))
         on_upper, on_lower = (geodesic < geodesic[::-1]) & (geodesic < clearance + 9)
         upper = np.where(on_upper.any(0), view.grid.rows - 1 - on_upper[::-1].argmax(0), upper)
         lower = np.where(on_lower.any(0), on_lower.argmax(0), lower)
@@ -138,8 +91,8 @@ def trace_lips(skin: TriangleMesh, outline: Outline) -> Traced:
         upper = np.minimum(upper, lower - 1)
     traced = Traced(_shown_near(view, upper, columns), _shown_near(view, lower, columns), sealed=False)
     middle, detour = slice(EDGE_POINTS // 3, -EDGE_POINTS // 3), min(0.5 * outline.width, _DEEPEST_CREASE)
-    across = traced.lower[middle].of(skin.distances(traced.upper[middle], 2 * detour).clip(0, 2 * detour))
-    return traced if across.min() > detour else _as_outlined(skin, outline, sealed=True)
+    across = traced.lower[middle].of(distances(traced.upper[middle], 2 * detour))
+    return traced if across.min() > detour else as_outlined(view.mesh, outline, sealed=True)
 
 
 def _column_places(grid: Grid) -> Floats:
@@ -149,8 +102,8 @@ def _column_places(grid: Grid) -> Floats:
 def _slopes_into_opening(view: View, outline: Outline) -> Bools:
     """The walls of a shallow socket, which belong to the opening though they are not deep."""
     middle = outline.at(_column_places(view.grid))[..., 2].mean(0)
-    above = view.grid.top - _ROW_STEP * np.arange(view.grid.rows)[:, None] > middle
-    falls = np.gradient(view.depth.clip(max=1e3), _ROW_STEP, axis=0)
+    above = view.grid.top - ROW_STEP * np.arange(view.grid.rows)[:, None] > middle
+    falls = np.gradient(view.depth.clip(max=1e3), ROW_STEP, axis=0)
     return np.where(above, falls, -falls) > _SOCKET_WALL
 
 
@@ -176,7 +129,7 @@ def _shown_near(view: View, rows: Ints, columns: Ints) -> SurfacePoints:
     return view.points(rows, columns)
 
 
-def _as_outlined(skin: TriangleMesh, outline: Outline, sealed: bool) -> Traced:
+def as_outlined(skin: TriangleMesh, outline: Outline, sealed: bool) -> Traced:
     """The outline's parabolas projected onto the skin, for edges that cannot be traced."""
     near = skin.grown(norm(skin.vertices - outline.centre) < outline.width + 10)
     surface = ProximityQuery(skin.vertices, skin.triangles[near[skin.triangles].any(1)])

@@ -11,6 +11,7 @@ from ..arrays import Bools, Floats, Ints, norm, smoothstep
 from ..geometry.proximity import SurfacePoints
 from ..geometry.triangle_mesh import TriangleMesh
 from .ball import Ball
+from .outline import MOUTH, Chart, Outline
 
 
 class Part(IntEnum):
@@ -33,7 +34,6 @@ FOLLOWERS = (Part.FOLLOWER, Part.LASHES, Part.BROWS, Part.FACIAL_HAIR)
 # In place of a Part, where the artist chose none.
 UNASSIGNED = -1
 EYEBALLS = {"eye.L": Part.LEFT_EYE, "eye.R": Part.RIGHT_EYE}
-MOUTH = "mouth"
 # Each opening has an upper and a lower edge curve, with the same number of points, running from -X to +X.
 OPENINGS = {
     "eye.L": ("lid_upper.L", "lid_lower.L"),
@@ -102,6 +102,9 @@ class Face:
         """Positions, or other per-vertex values, along the upper and lower edge: (2, EDGE_POINTS, ...)."""
         values = self.vertices if values is None else values
         return np.array([self.curves[name].of(values) for name in OPENINGS[opening]])
+
+    def chart(self, opening: str) -> Chart:
+        return Chart(Outline.around(self.edges(opening)), opening)
 
     def width(self, opening: str) -> float:
         middle = self.edges(opening).mean(0)

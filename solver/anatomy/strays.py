@@ -8,8 +8,9 @@ from ..frame import EYE_DISTANCE, LANDMARK, TIPS
 from ..geometry.proximity import ProximityQuery
 from ..geometry.raster import Grid
 from ..geometry.triangle_mesh import TriangleMesh, View
-from .edges import Outline, Traced, component
-from .face import EYEBALLS, MOUTH
+from .edges import Traced, component
+from .face import EDGE_POINTS, EYEBALLS, MOUTH
+from .outline import Outline
 from .shell import Shell
 
 ON_SURFACE = 10.0
@@ -23,7 +24,9 @@ _MEETS_SKIN = 7.0
 _SOCKET = 2.5
 # The chin's least distance from the lower lip, in mouth widths. A human chin is at about 0.8.
 _NEAREST_CHIN = 0.3
-_SHORT_MOUTH = 0.12
+# Found corners are moved if the slit is this much wider than they say, or that much narrower.
+_SHORT_MOUTH, _LONG_MOUTH = 0.12, 0.18
+_INNER_POINT = EDGE_POINTS // 3
 
 
 def onto_skin(shell: Shell, landmarks: Floats, rough: bool) -> Floats:
@@ -43,16 +46,18 @@ def onto_skin(shell: Shell, landmarks: Floats, rough: bool) -> Floats:
     return placed
 
 
-def out_to_corners(skin: TriangleMesh, lips: Traced, landmarks: Floats) -> Floats:
-    """The landmarks, with the mouth's corners moved out to the ends of its slit if they stop well short of them."""
+def onto_corners(skin: TriangleMesh, lips: Traced, landmarks: Floats) -> Floats:
+    """The landmarks, with the mouth's corners moved to the ends of its slit if they are well short of them or past."""
     placed, width, rows = landmarks.copy(), Outline.of(landmarks, MOUTH).width, Outline.rows(MOUTH)[:2]
-    for row, end, outwards in zip(rows, (slice(1), slice(-1, None)), (-1, 1), strict=True):
+    reach = 2 * norm(landmarks[rows] - Outline.of(landmarks, MOUTH).centre).max()
+    for row, start, outwards in zip(rows, (_INNER_POINT, EDGE_POINTS - 1 - _INNER_POINT), (-1, 1), strict=True):
         # The shortest way from lip to lip turns at the corner.
-        reach = np.maximum(*(skin.distances(edge[end], width) for edge in (lips.upper, lips.lower)))
-        corner = skin.vertices[reach.argmin()]
-        if np.isfinite(reach.min()) and outwards * (corner[0] - landmarks[row, 0]) > 0:
-            placed[row] = corner
-    return placed if Outline.of(placed, MOUTH).width > (1 + _SHORT_MOUTH) * width else landmarks
+        way = np.maximum(*(skin.distances(edge[start : start + 1], reach) for edge in (lips.upper, lips.lower)))
+        way[outwards * (skin.vertices[:, 0] - landmarks[rows, 0].mean()) < 0] = np.inf
+        if np.isfinite(way.min()):
+            placed[row] = skin.vertices[way.argmin()]
+    change = Outline.of(placed, MOUTH).width / width - 1
+    return placed if change > _SHORT_MOUTH or change < -_LONG_MOUTH else landmarks
 
 
 def _off_the_lip(skin: View, landmarks: Floats) -> Floats:
@@ -71,7 +76,7 @@ def _onto_lids(shell: Shell, points: Floats) -> Floats:
     outline, found = Outline(*points), shell.pieces
     around = ((found.low < outline.centre + 3) & (found.high > outline.centre - 3)).all(1)
     widths = found.high[:, 0] - found.low[:, 0]
-    around &= shell.free & (widths > 0.7 * outline.width) & (widths < 1.5 * EYE_DISTANCE)
+    around &= shell.loose & (widths > 0.7 * outline.width) & (widths < 1.5 * EYE_DISTANCE)
     grid = Grid.around(outline.centre[0], outline.centre[2], 0.6 * EYE_DISTANCE, 0.6 * EYE_DISTANCE, _PIXEL)
     pixels = grid.points(np.arange(grid.rows)[:, None], np.arange(grid.columns), 0.0)
     skin = shell.front.depths_around(pixels).min(0)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..anatomy.edges import Outline
 from ..anatomy.face import EDGE_POINTS, EYEBALLS, MOUTH, Face
+from ..anatomy.outline import Outline
 from ..arrays import Floats, swapped
 from ..frame import SIDES
 from ..geometry.triangle_mesh import TriangleMesh

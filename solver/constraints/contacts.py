@@ -6,11 +6,11 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from ..anatomy.face import EDGE_POINTS, MOUTH, OPENINGS, Face, Part
+from ..anatomy.outline import TYPICAL_WIDTH
 from ..arrays import Bools, Floats, norm, smoothstep
 from ..geometry.proximity import SurfacePoints
 
 _HANDLES = 9
-_TYPICAL_WIDTH = {"eye.L": 23.0, "eye.R": 23.0, MOUTH: 46.0}
 # Shut lids overlap a little, the upper in front, so that no view finds a slit.
 LID_OVERLAP, _LID_IN_FRONT = 0.25, 0.3
 SHUT, _SEALING = 0.93, 1.15
@@ -30,13 +30,14 @@ class EdgeHandles:
         self.points = SurfacePoints.joined(face.curves[name] for name in OPENINGS[opening])
         upper, lower = face.edge_distances[opening]
         spacing = np.median(face.skin.graph[self.points.nearest_vertices].data)
-        size = face.width(opening) / _TYPICAL_WIDTH[opening] * (1.0 if opening == MOUTH else 0.75)
+        size = face.width(opening) / TYPICAL_WIDTH[opening] * (1.0 if opening == MOUTH else 0.75)
         reach = min(loops * np.clip(spacing, 1.5 * size, 2.5 * size), upper.max())
         distance = np.minimum(upper, lower)
         self.rows = np.flatnonzero((distance < reach) & (face.parts[: face.skin_count] == Part.SKIN))
 
-        start, end = face.edges(opening)[0, [0, -1], 0]
-        along = ((face.vertices[self.rows, 0] - start) / (end - start)).clip(-0.1, 1.1)
+        chart = face.chart(opening)
+        start, end = chart(face.edges(opening))[0, [0, -1], 0]
+        along = ((chart(face.vertices[self.rows])[:, 0] - start) / (end - start)).clip(-0.1, 1.1)
         bumps = np.exp(-(((along[:, None] * (_HANDLES - 1) - np.arange(_HANDLES)) / 0.9) ** 2))
         bumps *= (smoothstep(reach, 0, distance[self.rows]) / bumps.sum(1))[:, None]
         on_upper = smoothstep(0.3, 0.7, (lower / (upper + lower + 1e-9))[self.rows])[:, None]

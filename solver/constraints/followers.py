@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from ..anatomy.brows import ON_LID_EDGE, TALL_EYE, brow_rows
-from ..anatomy.face import EDGE_POINTS, EYEBALLS, FOLLOWERS, OPENINGS, Face
+from ..anatomy.face import EDGE_POINTS, EYEBALLS, FOLLOWERS, OPENINGS, Face, Part
 from ..anatomy.pieces import Pieces
 from ..arrays import Bools, Floats, norm, unit
 from ..geometry.laplace import harmonic_fill
@@ -73,6 +73,11 @@ class Followers:
         size = max(1.0, face.height(opening) / TALL_EYE)
         to_edge = under.of(face.edge_distances[opening].min(0)) / size
         lashes = (self._least(to_edge + gaps) < ON_LID_EDGE) & (-self._least(-to_edge) < face.width(opening))
+        parts, is_beside = (
+            face.parts[self.rows],
+            self._mean(under.of(face.vertices)[:, 0]) * face.edges(opening)[0, :, 0].mean() > 0,
+        )
+        lashes = np.where(parts == Part.FOLLOWER, lashes, (parts == Part.LASHES) & is_beside)
         if size > 1 and (brow := np.isin(self.rows, brow_rows(face, opening))).any():
             lashes &= ~brow
             # It hangs from its upper edge, and the lid slides out from under the rest.

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..anatomy.analysis import Anatomy, analyse
 from ..anatomy.face import FOLLOWERS, UNASSIGNED, Part
+from ..anatomy.roles.model import PartModel
 from ..arrays import Ints, transformed
 from ..errors import FacewrightError, quoted
 from ..geometry.proximity import ProximityQuery
@@ -30,13 +31,13 @@ class Given:
 
 
 def give_keys(
-    head: Head, anatomy: Anatomy, shapes: Shapes, added: Head, assigned: Ints, falloff_loops: int
+    head: Head, anatomy: Anatomy, shapes: Shapes, added: Head, assigned: Ints, model: PartModel, falloff_loops: int
 ) -> Steps[Given]:
     """`shapes` are the head's keys in world space; `assigned` is the artist's parts on the head, then on `added`."""
     count, own = len(head.vertices), Reference("its own keys", anatomy.face, anatomy.shapes_on_face(shapes))
     wanted = [Mix(name, {name: 1.0}) for name in slider_names(shapes.names)]
     try:
-        other = yield from within(analyse(added, anatomy.world_landmarks, assigned[count:]), 0, 0.2)
+        other = yield from within(analyse(added, anatomy.world_landmarks, model, assigned[count:]), 0, 0.2)
     except FacewrightError:
         other = None  # no skin of their own: they are parts of this face
     if other:
@@ -44,10 +45,12 @@ def give_keys(
         return Given((yield from within(rig(other, own, wanted, settings=as_sculpted), 0.2, 1)).shapes, is_skin=True)
 
     both = _joined(head, added)
-    whole = yield from within(analyse(both, anatomy.world_landmarks, assigned), 0.2, 0.3)
+    whole = yield from within(analyse(both, anatomy.world_landmarks, model, assigned), 0.2, 0.3)
     if (whole.parts[count:] == Part.STILL).all() and _is_near(anatomy, added):
         insisted = np.where(assigned[count:] == UNASSIGNED, Part.FOLLOWER, assigned[count:])
-        whole = yield from within(analyse(both, anatomy.world_landmarks, np.r_[assigned[:count], insisted]), 0.3, 0.4)
+        whole = yield from within(
+            analyse(both, anatomy.world_landmarks, model, np.r_[assigned[:count], insisted]), 0.3, 0.4
+        )
     is_new, face = whole.head_vertices() >= count, whole.face
     on_face = whole.shapes_on_face(shapes)
     keys = followed(face, {name: on_face.dense(name, len(face.vertices)) for name in shapes.names}, shapes.names)

@@ -51,6 +51,11 @@ def twin_half_edges(triangles: Ints) -> Ints:
     return np.c_[order[same], order[same + 1]]
 
 
+def open_half_edges(triangles: Ints) -> Ints:
+    """The half-edges of the mesh's border."""
+    return np.delete(np.arange(triangles.size), twin_half_edges(triangles).ravel())
+
+
 def edge_graph(vertices: Floats, triangles: Ints) -> sparse.csr_matrix:
     """The symmetric (n, n) matrix of edge lengths."""
     edges = half_edges(triangles)

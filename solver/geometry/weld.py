@@ -4,37 +4,61 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from ..arrays import Bools, Floats, Ints, dot, unit
-from .mesh import edge_ids, half_edges, linked_groups, twin_half_edges
+from .mesh import edge_ids, half_edges, linked_groups, open_half_edges, twin_half_edges
 
 SAME_PLACE = 0.005
 _MOST_FACES_ON_AN_EDGE = 6
+# More than any two costs differ by.
+_WINDING_WORTH = 3.0
 
 
-def seam_groups(vertices: Floats, triangles: Ints, apart: Bools | None = None) -> Ints:
-    """A number for each vertex, shared by the copies that a seam made of it.
+class Seams:
+    """The open edges that coincide, in pairs `a` and `b`: a seam's two sides, or two surfaces that only touch."""
 
-    Only open edges are zipped, each to one other, so surfaces that merely touch stay apart.
-    Level edges with both ends in `apart` (n,) are a slit, and stay open.
-    """
-    edges = half_edges(triangles)
-    is_open = np.ones(len(edges), bool)
-    is_open[twin_half_edges(triangles)] = False
-    if apart is not None:
-        runs = np.abs(vertices[edges[:, 1]] - vertices[edges[:, 0]])
-        is_open &= ~(apart[edges].all(1) & (runs[:, 0] > runs[:, 2]))
-    edges, far = edges[is_open], triangles[:, [2, 0, 1]].ravel()[is_open]
-    rim = np.unique(edges)
-    together = cKDTree(vertices[rim], balanced_tree=False).query_pairs(SAME_PLACE, output_type="ndarray")
-    places = linked_groups(rim[together], len(vertices))[edges]
+    def __init__(self, vertices: Floats, triangles: Ints) -> None:
+        self._count, border = len(vertices), open_half_edges(triangles)
+        self.edges, self.wings = half_edges(triangles)[border], wings(vertices, triangles, border)
+        rim = np.unique(self.edges)
+        together = cKDTree(vertices[rim], balanced_tree=False).query_pairs(SAME_PLACE, output_type="ndarray")
+        self.places = linked_groups(rim[together], len(vertices))[self.edges]  # (e, 2), shared by coincident ends
+        self.a, self.b = _pairs_of_equals(edge_ids(self.places))
+        self._opposed = self.places[self.a, 0] == self.places[self.b, 1]
 
-    a, b = _pairs_of_equals(edge_ids(places))
-    opposed = places[a, 0] == places[b, 1]
-    along, out = unit(vertices[edges[:, 1]] - vertices[edges[:, 0]]), vertices[far] - vertices[edges[:, 0]]
-    wings = unit(out - dot(out, along)[:, None] * along)
-    # Where more than two faces meet, a surface continues with its own winding, and then as straight as it can.
-    zipped = _best_matching(a, b, dot(wings[a], wings[b]) - 3 * opposed, len(edges))
-    partners = np.where(opposed[zipped, None], edges[b[zipped], ::-1], edges[b[zipped]])
-    return linked_groups(np.c_[edges[a[zipped]].ravel(), partners.ravel()], len(vertices))
+    @property
+    def bends(self) -> Floats:
+        """For each pair, from -1 where the surface would run straight on to 1 where it would fold flat."""
+        return dot(self.wings[self.a], self.wings[self.b])
+
+    @property
+    def crowded(self) -> Bools:
+        """The pairs at which more than two faces meet."""
+        return np.bincount(np.r_[self.a, self.b], minlength=1)[self.a] > 1
+
+    def groups(self, costs: Floats) -> Ints:
+        """A number for each vertex, shared by those that are zipped together.
+
+        Each edge is zipped to at most one other: one that keeps its winding, and then the cheapest. Pairs whose cost
+        is infinite stay apart.
+        """
+        allowed = np.flatnonzero(np.isfinite(costs))
+        costs = (costs - _WINDING_WORTH * self._opposed)[allowed]
+        zipped = allowed[_best_matching(self.a[allowed], self.b[allowed], costs, len(self.edges))]
+        ours, theirs = self.edges[self.a[zipped]], self.edges[self.b[zipped]]
+        partners = np.where(self._opposed[zipped, None], theirs[:, ::-1], theirs)
+        return linked_groups(np.c_[ours.ravel(), partners.ravel()], self._count)
+
+
+def seam_groups(vertices: Floats, triangles: Ints) -> Ints:
+    """A number for each vertex, shared by the copies that a seam made of it. Surfaces run as straight as they can."""
+    seams = Seams(vertices, triangles)
+    return seams.groups(seams.bends)
+
+
+def wings(vertices: Floats, triangles: Ints, chosen: Ints) -> Floats:
+    """For the chosen half-edges, the unit vector that leads squarely from each into its triangle."""
+    start, end, far = (vertices[triangles[chosen // 3, (chosen + step) % 3]] for step in range(3))
+    along = unit(end - start)
+    return unit(far - start - dot(far - start, along)[:, None] * along)
 
 
 def distinct_triangles(triangles: Ints) -> Ints:

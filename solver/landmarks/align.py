@@ -4,9 +4,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, norm
+from ..geometry.network import Network
 from ..geometry.rigid import affine
 from .cloud import Cloud, splat
-from .model import Network
 from .pictures import shading, squashed
 
 SIZE = 24

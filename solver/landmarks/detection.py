@@ -6,7 +6,8 @@ from operator import attrgetter
 import numpy as np
 from scipy.ndimage import maximum_filter
 
-from ..anatomy.pieces import Pieces, skin_piece
+from ..anatomy.pieces import Pieces
+from ..anatomy.skin import nearest_surface
 from ..arrays import Bools, Floats, norm, transformed
 from ..frame import LANDMARKS, eye_centre, face_frame
 from ..geometry.triangle_mesh import TriangleMesh
@@ -86,7 +87,7 @@ class Detection:
         groups = seam_groups(vertices, near.triangles)
         pieces = Pieces(TriangleMesh(vertices[np.unique(groups, return_index=True)[1]], groups[near.triangles]))
         kept = pieces.low[:, 1] > eye_centre(landmarks, "L")[1] - _IN_FRONT
-        kept[skin_piece(pieces, landmarks, pieces.sizes > 2)[0]] = True
+        kept[nearest_surface(pieces, np.arange(len(pieces)), landmarks, pieces.sizes > 2)[0]] = True
         return near.within(kept[pieces.of_vertex[groups]])[1]
 
 

@@ -5,6 +5,7 @@ from itertools import compress
 import numpy as np
 
 from ..anatomy.analysis import analyse
+from ..anatomy.roles.model import PartModel
 from ..arrays import Floats, Ints, norm
 from ..errors import FacewrightError, quoted
 from ..frame import LANDMARKS
@@ -62,11 +63,13 @@ def _large_parts(head: Head, mesh: TriangleMesh) -> list[TriangleMesh]:
     return [part for part in parts if 0 < len(part.triangles) < len(mesh.triangles)]
 
 
-def find_on_edges(head: Head, model: LandmarkModel, assigned: Ints | None = None) -> Steps[FoundLandmarks]:
+def find_on_edges(
+    head: Head, model: LandmarkModel, parts: PartModel, assigned: Ints | None = None
+) -> Steps[FoundLandmarks]:
     """The landmarks that rigging would report. Where the edges cannot be traced, rough ones that are all doubtful."""
     found = yield from within(find_landmarks(head, model), 0, 0.5)
     try:
-        anatomy = yield from within(analyse(head, found.points, assigned, rough=True), 0.5, 1)
+        anatomy = yield from within(analyse(head, found.points, parts, assigned, rough=True), 0.5, 1)
     except FacewrightError:
         return FoundLandmarks(found.points, LANDMARKS)
     return FoundLandmarks(anatomy.world_landmarks, found.doubtful)

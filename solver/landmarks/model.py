@@ -2,26 +2,14 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ..arrays import Floats
-
-
-@dataclass(frozen=True)
-class Network:
-    """Dense layers with ReLU between them. Output 0 is always a score: the log-odds that the input is as expected."""
-
-    layers: tuple[Floats, ...]  # each (inputs + 1, outputs) float32; the last row is the bias
-
-    def __call__(self, inputs: Floats) -> Floats:
-        values = inputs @ self.layers[0][:-1] + self.layers[0][-1]
-        for layer in self.layers[1:]:
-            values = np.maximum(values, 0) @ layer[:-1] + layer[-1]
-        return values
+from ..geometry.network import Network
 
 
 @dataclass(frozen=True)
 class LandmarkModel:
+    """Output 0 of each is a score: the log-odds that the input is as expected."""
+
     scanner: Network  # a window's relief -> score
     aligner: Network  # a window's picture -> score, and the step to the face's pose
     spotters: tuple[tuple[Network, ...], ...]  # [zoom][kind of landmark]: a patch -> score, offset, log of its spread

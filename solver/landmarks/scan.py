@@ -11,9 +11,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.spatial.transform import Rotation
 
 from ..arrays import Floats, unit
+from ..geometry.network import Network
 from ..geometry.rigid import affine
 from .cloud import POINTS_PER_PIXEL, Cloud, splat
-from .model import Network
 from .pictures import EMPTY, relief
 
 PIXEL_MM = 7.5

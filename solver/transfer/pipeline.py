@@ -16,6 +16,7 @@ from ..head import Shapes
 from ..keys.poses import Mix, Poses
 from ..steps import Progress, Steps, within
 from ..wrap.correspondence import Correspondence
+from .eye_patches import hold_patches
 from .local_maps import LocalMaps, feature_maps, limit_round_eyes
 from .rigid_parts import carried_jaw, turned_eye
 from .source import PosedReference
@@ -60,6 +61,7 @@ def transfer(
     for opening, ball in face.balls.items():
         rows = face.rows(EYEBALLS[opening])
         motion[rows] = turned_eye(face, opening, ball, source.gaze(opening)).motion(face.vertices[rows])
+        hold_patches(face, opening, motion)
 
     lips = LipTarget(source.posed(gap_changes(source.face, MOUTH, sized)), poses.seals_lips, source.in_betweens(MOUTH))
     lids = {}

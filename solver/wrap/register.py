@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.interpolate import RBFInterpolator
 
 from ..anatomy.brows import TALL_EYE, brow_rows
 from ..anatomy.face import EDGE_POINTS, EYEBALLS, MOUTH, OPENINGS, Face
@@ -13,11 +12,11 @@ from ..geometry.mesh import is_same_mesh
 from ..geometry.proximity import ProximityQuery, SurfacePoints
 from ..geometry.rigid import best_similarity
 from ..geometry.triangle_mesh import TriangleMesh
+from ..geometry.warp import interpolated
 from ..steps import Steps
 from .icp import Anchors, fit_surface
 
 SIDE_AS_MM = 4.0
-_FEATURE_SIZE, _SLACK = 14.0, 0.15
 _HIGHEST_BROW = 18.0
 _EDGE_WEIGHT, _TIP_WEIGHT = 15.0, 15.0
 
@@ -47,10 +46,10 @@ def warped(source: Face, target: Face, points: Floats) -> Floats:
         # A tall eye would push the brow far up the forehead, and a blink would then draw all the skin below it down.
         if target.height(opening) > TALL_EYE and (curve := source.curves.get(f"brow{opening[-2:]}")):
             brow = transformed(similarity, curve.of(source.vertices)[EDGE_POINTS // 4 : -1 : EDGE_POINTS // 4])
-            placed = _interpolated(ours, theirs, brow)
+            placed = interpolated(ours, theirs, brow)
             if (excess := placed[1, 2] - _brow_height(target, opening)) > 0:
                 ours, theirs = np.r_[ours, brow], np.r_[theirs, placed - [0, 0, excess]]
-    return _interpolated(ours, theirs, transformed(similarity, points))
+    return interpolated(ours, theirs, transformed(similarity, points))
 
 
 def wrap(source: Face, target: Face) -> Steps[Wrap]:
@@ -70,20 +69,6 @@ def wrap(source: Face, target: Face) -> Steps[Wrap]:
     sides = SIDE_AS_MM * source.sides[rows], SIDE_AS_MM * target.sides[their_rows]
     vertices[rows] = yield from fit_surface(TriangleMesh(vertices[rows], ours.triangles), theirs, anchors, sides)
     return Wrap(vertices, None)
-
-
-def _interpolated(ours: Floats, theirs: Floats, points: Floats) -> Floats:
-    """With no linear term the warp stays bounded at the back of the head, where nothing guides it."""
-    # A multiquadric is smooth across a feature, so a large eye also pushes its lid's fold and its brow away.
-    warp = RBFInterpolator(
-        ours,
-        theirs - ours,
-        kernel="multiquadric",
-        epsilon=1 / _FEATURE_SIZE,
-        smoothing=_SLACK / _FEATURE_SIZE,
-        degree=0,
-    )
-    return points + warp(points)
 
 
 def _brow_height(face: Face, opening: str) -> float:

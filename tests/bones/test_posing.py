@@ -4,9 +4,8 @@ from functools import cache
 
 import numpy as np
 from scipy.spatial.transform import Rotation
-from support.heads import average_reference, head_from, sample_anatomy
+from support.heads import anatomy_of, average_reference, head_from, sample_anatomy
 
-from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.arrays import norm
 from facewright.solver.geometry.triangle_mesh import TriangleMesh
 from facewright.solver.head import Shapes
@@ -70,7 +69,7 @@ def test_the_wrap_guides_a_fit_whose_motion_is_too_large_for_closest_points():
     order = np.random.default_rng(0).permutation(len(opened))
     mesh = TriangleMesh(opened[order], np.argsort(order)[face.triangles])
     other = head_from({"Target": (mesh.vertices, mesh.triangles)})
-    faces = finish(analyse(head, face.landmarks)), finish(analyse(other, landmarks))
+    faces = anatomy_of(head, face.landmarks), anatomy_of(other, landmarks)
     fit = finish(fit_stranger(skin, head, FitTarget("Target", mesh, (np.eye(4),)), faces, PoseSettings()))
     assert rms(face.vertices + fit.wanted[0] - opened) < 0.1 * rms(opened - face.vertices)
 

@@ -8,13 +8,13 @@ from scipy.spatial.transform import Rotation
 from support import hard_heads
 from support.heads import SAMPLE, head_from, sample_meshes
 
-from facewright.formats.landmark_model import MODEL_PATH, landmark_model, write_landmark_model
+from facewright.formats.models import LANDMARK_MODEL_PATH, landmark_model, part_model, write_landmark_model
 from facewright.solver.arrays import norm
 from facewright.solver.errors import FacewrightError
 from facewright.solver.frame import LANDMARKS, landmark_pairs
+from facewright.solver.geometry.network import Network
 from facewright.solver.landmarks.cloud import POINTS_PER_PIXEL, Cloud, sample_surface
 from facewright.solver.landmarks.find import find_landmarks, find_on_edges
-from facewright.solver.landmarks.model import Network
 from facewright.solver.landmarks.sides import opposites, sides_are_swapped
 from facewright.solver.steps import finish
 from facewright.tools.landmark_training.fit_network import fitted, score_offset_and_spread, untrained
@@ -24,7 +24,8 @@ MM = 0.001
 
 
 def find(meshes, how=find_landmarks):
-    return finish(how(head_from(meshes), landmark_model()))
+    models = (landmark_model(), part_model()) if how is find_on_edges else (landmark_model(),)
+    return finish(how(head_from(meshes), *models))
 
 
 def errors(points, truth=SAMPLE.landmarks):
@@ -180,7 +181,7 @@ def test_training_learns_an_offset_and_how_far_to_trust_it():
 
 
 def test_the_model_is_small_and_survives_writing(tmp_path):
-    assert MODEL_PATH.stat().st_size < 5e6
+    assert LANDMARK_MODEL_PATH.stat().st_size < 5e6
     model = replace(landmark_model(), scanner=Network((np.array([[1, -1], [0, 1.0]]), np.array([[2], [3], [0.5]]))))
     write_landmark_model(tmp_path / "model.npz", model)
     again = landmark_model(tmp_path / "model.npz")

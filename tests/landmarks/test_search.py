@@ -7,7 +7,7 @@ import pytest
 from support.hard_heads import MM, grid
 from support.heads import SAMPLE, head_from, sample_meshes
 
-from facewright.formats.landmark_model import landmark_model
+from facewright.formats.models import landmark_model
 from facewright.solver.arrays import norm, transformed
 from facewright.solver.frame import face_frame
 from facewright.solver.geometry.rigid import affine

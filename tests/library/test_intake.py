@@ -4,11 +4,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from support.heads import SAMPLE, head_from, sample_anatomy, sample_meshes
+from support.heads import SAMPLE, anatomy_of, head_from, sample_anatomy, sample_meshes
 
 from facewright.formats.key_sets import known_key
 from facewright.formats.library.folders import average_reference
-from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.anatomy.face import Part
 from facewright.solver.arrays import norm
 from facewright.solver.constraints.checks import check_keys
@@ -126,7 +125,7 @@ def test_gaze_keys_turn_an_eye_that_stays_still_or_looks_the_wrong_way():
 
 def test_a_source_without_eyeballs_still_turns_the_eyes_of_a_head():
     head = head_from({"Head": sample_meshes()["Head"]})
-    anatomy = finish(analyse(head, SAMPLE.landmarks))
+    anatomy = anatomy_of(head, SAMPLE.landmarks)
     intake = taken({"eyeLookOutLeft": np.zeros_like(anatomy.face.vertices)}, head, anatomy)
     made = finish(rig(sample_anatomy(), intake.reference, [known_key("eyeLookOutLeft")])).shapes
     face = sample_anatomy().face

@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.spatial.transform import Rotation
-from support.heads import sample_anatomy
+from support.heads import anatomy_of, sample_anatomy
 
 from facewright.formats.key_sets import key_sets
 from facewright.formats.library import folders as library_module
 from facewright.formats.library.folders import Library, average_reference, template
-from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.anatomy.face import Part
 from facewright.solver.arrays import norm, smoothstep
 from facewright.solver.constraints.checks import check_keys
@@ -25,7 +24,6 @@ from facewright.solver.library.classes import classify
 from facewright.solver.library.criteria import Blending, Criteria
 from facewright.solver.library.profile import ROWS
 from facewright.solver.library.ranking import rank
-from facewright.solver.steps import finish
 from facewright.workflows.library.choice import ReferenceChoice
 
 STARTERS = Library()
@@ -94,7 +92,7 @@ def test_a_split_posed_and_shuffled_copy_finds_its_original(name):
     triangles = np.concatenate([np.c_[np.roll(face.triangles, turn, 1)[:, :2], middles] for turn in range(3)])
     turn, order = 0.004 * Rotation.random(random_state=random).as_matrix(), random.permutation(len(vertices))
     head = Head(vertices[order] @ turn + 7, np.argsort(order)[triangles], ("copy",), np.array([0, len(vertices)]))
-    found = finish(analyse(head, (face.landmarks + random.normal(0, 0.3, (14, 3))) @ turn + 7)).face
+    found = anatomy_of(head, (face.landmarks + random.normal(0, 0.3, (14, 3))) @ turn + 7).face
     for way in WAYS:
         best, second, *_ = ranked(found, match_by=way)
         assert best.card.name == name and best.score < 0.7 * second.score

@@ -3,22 +3,20 @@
 import numpy as np
 import pytest
 from support.hard_heads import LIPS, MM, disc, grid, joined
-from support.heads import SAMPLE, head_from, sample_meshes
+from support.heads import SAMPLE, anatomy_of, head_from, sample_meshes
 
-from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.anatomy.ball import Ball
 from facewright.solver.anatomy.face import Part
 from facewright.solver.arrays import norm, smoothstep
 from facewright.solver.frame import LANDMARK
 from facewright.solver.geometry.triangle_mesh import TriangleMesh
-from facewright.solver.steps import finish
 from facewright.tools.landmark_training.random_props import ball
 
 
 def parts_of(name, mesh):
     """Of a mesh that is added to the sample head, or takes the place of its own."""
     head = head_from(sample_meshes() | {name: mesh})
-    return finish(analyse(head, SAMPLE.landmarks)).parts[dict(head.spans())[name]]
+    return anatomy_of(head, SAMPLE.landmarks).parts[dict(head.spans())[name]]
 
 
 def test_the_skin_is_the_piece_at_the_landmarks_and_not_the_largest():
@@ -31,7 +29,7 @@ def test_rough_lid_landmarks_move_onto_the_traced_edges():
     guess = SAMPLE.landmarks.copy()
     for lid, error in (("lid_upper", 2 * MM), ("lid_lower", -2 * MM)):
         guess[[LANDMARK[f"{lid}.L"], LANDMARK[f"{lid}.R"]], 2] += error
-    placed = finish(analyse(head_from(sample_meshes()), guess, rough=True)).world_landmarks
+    placed = anatomy_of(head_from(sample_meshes()), guess, rough=True).world_landmarks
     assert norm(placed - SAMPLE.landmarks).max() < 0.5 * MM
 
 

@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 from support.faces import ArrayRig, clean, difference
 from support.hard_heads import EYES, LIPS, MM, anime, disc, eye_holes, grid, joined
-from support.heads import SAMPLE, head_from, sample_anatomy, sample_meshes
+from support.heads import SAMPLE, anatomy_of, head_from, sample_anatomy, sample_meshes
 
-from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.anatomy.face import Part
 from facewright.solver.arrays import norm, transformed
 from facewright.solver.errors import FacewrightError
 from facewright.solver.frame import LANDMARK
 from facewright.solver.geometry.proximity import ProximityQuery
-from facewright.solver.steps import finish
 from facewright.tools.landmark_training.random_props import ball
 
 NOSE, CHIN = LANDMARK["nose_tip"], LANDMARK["chin"]
@@ -48,7 +46,7 @@ def bulging_eyes(meshes, landmarks):
 
 
 def analysed(meshes, landmarks, rough=False):
-    return finish(analyse(head_from(meshes), landmarks, rough=rough))
+    return anatomy_of(head_from(meshes), landmarks, rough=rough)
 
 
 def test_eyeballs_that_overlap_inside_the_head_turn():

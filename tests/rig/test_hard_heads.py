@@ -8,12 +8,9 @@ from support import hard_heads
 from support.faces import ArrayRig, clean, difference
 from support.hard_heads import EYES, LIPS, SKIN, on_skin
 
-from facewright.solver.anatomy.edges import Traced
 from facewright.solver.anatomy.face import UNASSIGNED, Part
-from facewright.solver.anatomy.lining import _seen_through
+from facewright.solver.anatomy.lining import seen_through
 from facewright.solver.arrays import norm
-from facewright.solver.geometry.proximity import SurfacePoints
-from facewright.solver.geometry.triangle_mesh import TriangleMesh
 from facewright.solver.keys.names import ARKIT
 
 SAME_SKIN = {
@@ -158,9 +155,7 @@ def test_gums_in_one_piece_keep_a_raised_tongue_on_the_jaw():
 def test_a_socket_wall_that_shows_beside_the_eyeball_is_lining_and_the_temple_is_not():
     edges = [[20, 0, 0], [31, -3, 6], [42, 6, 0], [20, 0, 0], [31, -3, -5], [42, 6, 0]]
     wall, temple = [41.8, 10, 2], [47, 10, 0]
-    upper, lower = (SurfacePoints(np.tile(rows, (3, 1)), np.eye(3)) for rows in ([0, 1, 2], [3, 4, 5]))
-    skin = TriangleMesh(np.array([*edges, wall, temple], float), np.empty((0, 3), int))
-    assert _seen_through(skin, Traced(upper, lower, sealed=False))[-2:].tolist() == [True, False]
+    assert seen_through(np.array([wall, temple]), np.reshape(edges, (2, 3, 3)), sealed=False).tolist() == [True, False]
 
 
 def test_the_cornea_of_an_egg_shaped_eye_turns_with_it():

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.spatial import cKDTree
-from support.heads import SAMPLE, average_reference, head_from, sample_anatomy, sample_meshes
+from support.heads import SAMPLE, anatomy_of, average_reference, head_from, sample_anatomy, sample_meshes
 
 from facewright.formats.files import ASSETS
 from facewright.formats.key_sets import key_sets, known_key
-from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.anatomy.face import EDGE_POINTS, MOUTH, Part
 from facewright.solver.arrays import norm
 from facewright.solver.geometry.rigid import best_rigid
@@ -154,7 +153,7 @@ def test_the_key_sets_file_is_current_and_complete():
 def test_a_head_without_a_tongue_gets_every_viseme():
     meshes = {name: mesh for name, mesh in sample_meshes().items() if name != "Tongue"}
     wanted = [mix for mixes in key_sets().values() for mix in mixes if mix.name.startswith(("viseme", "tongue"))]
-    made = finish(rig(finish(analyse(head_from(meshes), SAMPLE.landmarks)), REFERENCE, wanted))
+    made = finish(rig(anatomy_of(head_from(meshes), SAMPLE.landmarks), REFERENCE, wanted))
     assert list(made.left_out) == ["tongueOut"] and list(made.limited) == ["viseme_TH"]
     assert len(made.shapes.names) == 15
 

@@ -7,14 +7,13 @@ from mathutils import Vector
 from mathutils.bvhtree import BVHTree
 
 from facewright.formats.key_sets import key_sets
-from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.arrays import norm
 from facewright.solver.frame import LANDMARK
 from facewright.solver.geometry.rigid import best_rigid
 from facewright.solver.keys.poses import key_values
 from facewright.solver.rig import rig
 from facewright.solver.steps import finish
-from support.heads import SAMPLE, average_reference, head_from, sample_meshes
+from support.heads import SAMPLE, anatomy_of, average_reference, head_from, sample_meshes
 
 MM = 0.001
 
@@ -29,7 +28,7 @@ class ArrayRig:
         self.head = head_from(self.meshes)
         self.marks = {name: landmarks[row] / MM for name, row in LANDMARK.items()}
         self.spans = dict(self.head.spans())
-        self.anatomy = finish(analyse(self.head, landmarks, assigned and assigned(self)))
+        self.anatomy = anatomy_of(self.head, landmarks, assigned and assigned(self))
         self.rig = finish(rig(self.anatomy, reference or average_reference(), wanted or key_sets()["arkit"], **options))
         self.names, self.rest = self.rig.shapes.names, self.head.vertices / MM
 

@@ -10,6 +10,7 @@ import numpy as np
 from facewright.bridge.keys.shape_keys import read_shapes
 from facewright.bridge.mesh.meshes import read_head
 from facewright.formats.library.folders import average_reference  # noqa: F401
+from facewright.formats.models import part_model
 from facewright.formats.sample_head import read_sample_head
 from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.head import Head
@@ -33,9 +34,13 @@ def sample_meshes():
     return {mesh.name: (mesh.vertices.copy(), mesh.faces.copy()) for mesh in SAMPLE.meshes}
 
 
+def anatomy_of(head, landmarks, *more, **options):
+    return finish(analyse(head, landmarks, part_model(), *more, **options))
+
+
 @cache
 def sample_anatomy():
-    return finish(analyse(head_from(sample_meshes()), SAMPLE.landmarks))
+    return anatomy_of(head_from(sample_meshes()), SAMPLE.landmarks)
 
 
 def add_sample(folder):

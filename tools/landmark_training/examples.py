@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 
 from ...solver.arrays import Floats, norm, transformed
 from ...solver.geometry.mesh import area_vectors
+from ...solver.geometry.network import Network
 from ...solver.landmarks.align import STEP_UNITS, align, local_maxima, stepped, window_depths
 from ...solver.landmarks.cloud import Cloud, sample_surface
 from ...solver.landmarks.levels import levels
-from ...solver.landmarks.model import Network
 from ...solver.landmarks.refine import portrait
 from ...solver.landmarks.scan import PIXEL_MM, WINDOW_TO_FACE, Scanner
 from .random_faces import Figure, cropped, random_figure

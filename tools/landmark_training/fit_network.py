@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.special import expit
 
 from ...solver.arrays import Floats
-from ...solver.landmarks.model import Network
+from ...solver.geometry.network import Network
 
 # (outputs, targets) -> the loss's gradient in the outputs. Target 0 is 1 for a true example and 0 for a false one.
 Gradient = Callable[[Floats, Floats], Floats]

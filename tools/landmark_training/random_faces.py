@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from scipy import sparse
 
-from ...solver.anatomy.edges import Outline, trace_lids
+from ...solver.anatomy.edges import trace_lids
 from ...solver.anatomy.face import EDGE_POINTS, EYEBALLS
+from ...solver.anatomy.outline import Chart, Outline
 from ...solver.arrays import Floats, Ints, norm, smoothstep, transformed, unit
 from ...solver.frame import LANDMARK, eye_centre, face_frame
 from ...solver.geometry.mesh import edge_graph, pieces, submesh
@@ -127,7 +128,7 @@ def _traced_eye(skin: Mesh, eyeball: Mesh, landmarks: Floats, opening: str) -> F
     """The upper and lower lid's edge, (2, points, 3), as rigging would trace them."""
     outline = Outline.of(landmarks, opening)
     near = TriangleMesh(*skin).within(norm(skin[0] - outline.centre) < outline.width + 15)[1]
-    traced = trace_lids(near, outline, TriangleMesh(*eyeball))
+    traced = trace_lids(near, Chart(outline, opening), TriangleMesh(*eyeball))
     return np.array([traced.upper.of(near.vertices), traced.lower.of(near.vertices)])
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ...formats.models import part_model
 from ...solver.anatomy.analysis import Anatomy, analyse, snapped_landmarks
 from ...solver.anatomy.face import EDGE_POINTS, MOUTH, Face
 from ...solver.arrays import Floats, Ints, norm
@@ -39,7 +40,11 @@ _RESTING_GAP = 0.05
 def starter_anatomy(head: StarterHead) -> Anatomy:
     """With outlines, and landmarks on the traced edges."""
     anatomy = finish(
-        analyse(Head(head.vertices, head.triangles, ("Head",), np.array([0, len(head.vertices)])), head.landmarks)
+        analyse(
+            Head(head.vertices, head.triangles, ("Head",), np.array([0, len(head.vertices)])),
+            head.landmarks,
+            part_model(),
+        )
     )
     face, mirror = anatomy.face, body_mirror()
     paths = {name: [*mirror[list(half[:0:-1])], *half] for name, half in _HALF_OUTLINES.items()}

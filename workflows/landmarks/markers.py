@@ -11,8 +11,8 @@ from ...bridge.records.marker_places import marked
 from ...bridge.records.markers import clear_markers, marker_holder, marker_points, read_markers, write_markers
 from ...bridge.records.parts import read_assigned_parts
 from ...bridge.selection import selected_meshes
-from ...formats.landmark_model import landmark_model
 from ...formats.landmarks import named_landmarks, read_landmarks, write_landmarks
+from ...formats.models import landmark_model, part_model
 from ...settings.root import Report
 from ...solver.arrays import Floats
 from ...solver.errors import FacewrightError
@@ -35,7 +35,7 @@ class FindLandmarks(Workflow):
 
     def solve(self) -> Steps[None]:
         try:
-            self.found = yield from find_on_edges(self.head, landmark_model(), self.assigned)
+            self.found = yield from find_on_edges(self.head, landmark_model(), part_model(), self.assigned)
         except FacewrightError:
             refuse_halves(self.halves)
             raise

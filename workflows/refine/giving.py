@@ -10,6 +10,7 @@ from ...bridge.mesh.meshes import objects_of, read_head
 from ...bridge.records.key_record import LEVEL_STEP, REFINE_STEP, TRANSFER_STEP
 from ...bridge.records.parts import read_assigned_parts
 from ...bridge.selection import selected_meshes
+from ...formats.models import part_model
 from ...settings.root import Report
 from ...solver.edit.give import give_keys
 from ...solver.errors import FacewrightError
@@ -33,11 +34,12 @@ class GiveKeys(Workflow):
         # The new meshes lie on the head as it shows, so they have its identity in them already.
         names = set(keys_of(main).key_blocks.keys()) - {key.name for key in identity_keys(main)}
         self.know_head, self.shapes = read_anatomy_job(givers), read_shapes(read_head(givers), names)
+        self.model = part_model()
         self.added, self.assigned, self.main = read_head(takers), read_assigned_parts([*givers, *takers]), main.name
 
     def solve(self) -> Steps[None]:
         self.head, anatomy, _, falloff_loops, _ = yield from within(self.know_head, 0, 0.2)
-        giving = give_keys(self.head, anatomy, self.shapes, self.added, self.assigned, falloff_loops)
+        giving = give_keys(self.head, anatomy, self.shapes, self.added, self.assigned, self.model, falloff_loops)
         self.given = yield from within(giving, 0.2, 1)
 
     def write(self, context: Context) -> Report:

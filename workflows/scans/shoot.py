@@ -8,7 +8,7 @@ from ...bridge.character import require_main_mesh
 from ...bridge.mesh.meshes import read_head
 from ...bridge.mesh.scan_sources import folder_sources, scene_sources
 from ...bridge.records.scan_state import key_names
-from ...formats.landmark_model import landmark_model
+from ...formats.models import landmark_model
 from ...formats.recipes import read_recipe
 from ...solver.arrays import Floats
 from ...solver.cache import Cache

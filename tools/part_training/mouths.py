@@ -1,0 +1,190 @@
+"""Teeth, gums, palates and tongues, loose or joined in every way. Lengths are on a mouth of typical width."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.random import Generator
+
+from ...solver.anatomy.face import Face, Part
+from ...solver.arrays import Floats, smoothstep, unit
+from ..landmark_training.random_props import Mesh, grid_mesh
+from .items import FLESH, WHITE, Item, bridged, chance, lump, merged
+
+
+@dataclass(frozen=True)
+class Arch:
+    """The line of one jaw's biting edges."""
+
+    front: Floats
+    half_width: float
+    depth: float
+    slope: float
+    curl: float
+    pointedness: float
+    crown: float  # the teeth's height
+    lean: float  # how far back they run for each millimetre towards their roots
+    sign: int  # 1 for the upper jaw
+
+    @property
+    def part(self) -> Part:
+        return Part.UPPER_TEETH if self.sign > 0 else Part.LOWER_TEETH
+
+    def at(self, along: Floats, inwards: float = 0, rootwards: float = 0) -> Floats:
+        """`along` runs from -1 to 1; `inwards` from 0 on the arch to 1 on the centre line."""
+        back = np.abs(along) ** self.pointedness
+        x = self.half_width * np.sin(np.pi / 2 * along) * (1 - inwards)
+        y = self.depth * (back + inwards * 0.55 * (1 - back)) + self.lean * rootwards * (1 - back)
+        rise = self.slope * y + self.curl * (y / self.depth) ** 2
+        return self.front + np.c_[x, y, rise + self.sign * rootwards * (1 - 0.25 * back)]
+
+    def swept(self, profile: list[tuple[float, float]], columns: int) -> Mesh:
+        return grid_mesh(np.array([self.at(np.linspace(-1, 1, columns), *point) for point in profile]))
+
+
+def random_mouth(rng: Generator, face: Face, simple: bool) -> list[Item]:
+    """`simple` mouths are those of anime and low-poly heads: bands of teeth close behind the lips."""
+    lips, columns = face.edges("mouth")[:, 16].mean(0), 2 * int(rng.integers(4, 13)) + 1
+    upper, lower = _arches(rng, lips, simple)
+    style = rng.choice(
+        ["band", "solid", "single", "few"], p=[0.5, 0.3, 0.05, 0.15] if simple else [0.2, 0.3, 0.45, 0.05]
+    )
+    gums = "none" if chance(rng, 0.85 if simple else 0.2) else rng.choice(["ridge", "plate", "block"])
+    fused, seed = style in ("band", "solid") and chance(rng, 0.6), int(rng.integers(1 << 30))
+    tongue = _tongue(rng, face, lower, simple)
+    jaws = []
+    for arch in (upper, lower):
+        teeth = _teeth(np.random.default_rng(seed), arch, style, columns)
+        flesh = [] if gums == "none" else [_gum(rng, arch, gums if chance(rng, 0.8) else "ridge", columns)]
+        jaws.append([bridged(flesh[0], teeth)] if flesh and fused else [*flesh, teeth])
+    if gums == "plate" and chance(rng, 0.5):
+        jaws[1][0], tongue = _floor_with_tongue(rng, lower, columns), []
+        jaws[1] = (
+            [bridged(jaws[1][0], _teeth(np.random.default_rng(seed), lower, style, columns))] if fused else jaws[1]
+        )
+    elif gums != "none" and tongue and chance(rng, 0.25):
+        jaws[1][0], tongue = bridged(jaws[1][0], tongue[0]), []
+    if gums in ("plate", "block") and chance(rng, 0.4):
+        is_ring = chance(rng, 0.5)
+        jaws[0][0] = bridged(jaws[0][0], _throat(rng, upper, lower, is_ring))
+        if is_ring:
+            jaws[0][0] = (
+                bridged(jaws[1].pop(0), jaws[0][0], 0.5) if chance(rng, 0.2) else _hinged(jaws[0][0], jaws[1].pop(0))
+            )
+    elif len(jaws[0]) == len(jaws[1]) == 1 and style != "single" and style != "few" and chance(rng, 0.12):
+        jaws = [[_hinged(jaws[0][0], jaws[1][0])], []]
+    elif chance(rng, 0.3 if style == "few" or simple else 0.03):
+        jaws[int(chance(rng, 0.8))] = []
+    return [*jaws[0], *jaws[1], *tongue]
+
+
+def _arches(rng: Generator, lips: Floats, simple: bool) -> tuple[Arch, Arch]:
+    front = lips + [0, rng.uniform(1, 8) if simple else rng.uniform(3, 15), rng.normal(-0.5, 2.2)]
+    half_width = rng.uniform(19, 34)
+    depth = half_width * (rng.uniform(0.7, 1.5) if simple else rng.uniform(1.1, 2.1))
+    slope, curl, crown = rng.normal(0.03, 0.1), rng.normal(0, 3), rng.uniform(5, 14 if simple else 12)
+    gap = rng.uniform(-3.5, 1) if chance(rng, 0.65) else rng.uniform(0, 9)
+    upper = Arch(front + [0, 0, gap / 2], half_width, depth, slope, curl, rng.uniform(1.6, 2.8), crown, 0, 1)
+    lower = replace(
+        upper,
+        front=front + [0, rng.uniform(-0.5, 4) + max(-gap, 0) / 3, -gap / 2],
+        half_width=half_width * rng.uniform(0.86, 1),
+        depth=depth * rng.uniform(0.88, 1.05),
+        crown=crown * rng.uniform(0.75, 1.05),
+        sign=-1,
+    )
+    leans = rng.normal([0, 0.3], 0.3) if simple else rng.normal(0.1, 0.13, 2)
+    return replace(upper, lean=leans[0]), replace(lower, lean=leans[1])
+
+
+def _teeth(rng: Generator, arch: Arch, style: str, columns: int) -> Item:
+    high, thick = arch.crown, rng.uniform(0.06, 0.25)
+    if style == "band":
+        meshes = [arch.swept([(0, high), (-0.02, high / 2), (0.01, 0)], columns)]
+    elif style == "solid":
+        profile = [(0, high), (-0.02, high / 2), (0.02, 0), (thick * rng.uniform(0.4, 1), 0), (thick, high)]
+        meshes = [arch.swept(profile + profile[:1] * chance(rng, 0.4), columns)]
+    else:
+        count, rings, squareness = int(rng.integers(5, 9)), int(rng.integers(3, 5)), rng.uniform(0.4, 0.9)
+        ends = np.linspace(0, 1, count + 1) ** 0.85
+        chosen = range(count) if style == "single" else rng.choice(3, rng.integers(1, 3), replace=False)
+        root, is_open, meshes = rng.choice([1, 1.2, 1.9]), chance(rng, 0.4), []
+        for index in chosen:
+            start, end = arch.at(ends[index : index + 2], 0.05, root * high / 2)
+            points, triangles = lump(np.zeros(3), 1, rings, squareness)
+            across = (end - start) / 2
+            axes = [across, [0, -arch.sign * arch.lean * high / 2, -root * high / 2], unit(np.cross([0, 0, 1], across))]
+            triangles = triangles[(arch.sign * points[triangles, 1]).max(1) > -0.6] if is_open else triangles
+            points = (start + end) / 2 + points * [1, 1, 1.5 + 3.5 * index / count] @ np.array(axes)
+            meshes += [(points * [side, 1, 1], triangles) for side in (1, -1)]
+    return Item.of("teeth", meshes, arch.part, WHITE)
+
+
+def _gum(rng: Generator, arch: Arch, kind: str, columns: int) -> Item:
+    edge, high = arch.crown * rng.uniform(0.6, 1), arch.crown + rng.uniform(3, 12)
+    vault = rng.uniform(arch.crown, high + (10 if arch.sign > 0 else 3))
+    profile = [(rng.uniform(-0.08, 0.1), high), (-0.04, (edge + high) / 2), (0, edge), (0.2, edge)]
+    if kind == "ridge":
+        profile = (profile + [(0.28, high), profile[0]])[: rng.choice([3, 5, 6])]
+    else:
+        profile += [(0.32, (edge + 2 * vault) / 3), (0.6, vault), (1, vault + 1)]
+        profile = [(1, max(high, vault + 2)), (0.5, max(high, vault + 2))] * (kind == "block") + profile
+    longer = replace(arch, depth=arch.depth * rng.uniform(1, 1.35))
+    return Item.of("gum", [longer.swept(profile, columns)], arch.part, FLESH)
+
+
+def _floor_with_tongue(rng: Generator, arch: Arch, columns: int) -> Item:
+    """One sheet that runs over the gum, down to the floor, and out and over a tongue."""
+    floor, edge, top = arch.crown + rng.uniform(2, 10), rng.uniform(0, 5), rng.uniform(-9, 1)
+    gum = [(0, floor + 1), (-0.03, arch.crown), (0.1, 0.8 * arch.crown), (0.2, floor - 2), (0.45, floor)]
+    under, tip = rng.uniform(0.5, 0.85), rng.uniform(0.15, 0.35)
+    tongue = [(under, floor - 2), (under - 0.15, (floor + edge) / 2), (tip, edge + 2), (tip, edge - 1)]
+    tongue += [(tip + 0.15, (edge + top) / 2 - 1), (0.7, top), (1, top)]
+    longer = replace(arch, depth=arch.depth * rng.uniform(1, 1.4))
+    item = Item.of("floor and tongue", [longer.swept(gum + tongue, columns)], arch.part, FLESH)
+    item.parts[len(gum) * columns :] = Part.TONGUE
+    return item
+
+
+def _throat(rng: Generator, upper: Arch, lower: Arch, is_ring: bool) -> Item:
+    """A curtain that hangs from the palate. Unless it meets the lower jaw's gum, all of it stays with the skull."""
+    angles, drop = np.linspace(-1, 1, 9) * rng.uniform(1.2, 1.9), rng.uniform(12, 32)
+    end, back = upper.at(np.ones(1))[0], rng.uniform(5, 30)
+    ring = np.c_[upper.half_width * np.sin(angles), end[1] + 6 + back * np.cos(angles), np.full(9, end[2])]
+    heights = np.linspace(upper.crown + rng.uniform(2, 12), -lower.crown if is_ring else -drop, 6)
+    item = Item.of("throat", [grid_mesh(ring + heights[:, None, None] * [0, 0, 1])], upper.part, FLESH)
+    item.parts[np.repeat(is_ring & (heights < 0), 9)] = lower.part
+    return item
+
+
+def _hinged(upper: Item, lower: Item) -> Item:
+    """Joined behind the last teeth."""
+    both, strips = merged([upper, lower]), []
+    for side in (1, -1):
+        ours, theirs = (
+            np.argsort(-item.vertices @ [side, 0.7, toward], kind="stable")[:2]
+            for item, toward in ((upper, -0.7), (lower, 0.7))
+        )
+        theirs = theirs + len(upper.vertices)
+        strips += [[*ours, theirs[0]], [*theirs, ours[1]]]
+    return replace(both, triangles=np.r_[both.triangles, strips])
+
+
+def _tongue(rng: Generator, face: Face, arch: Arch, simple: bool) -> list[Item]:
+    if chance(rng, 0.12):
+        return []
+    tip = arch.front + [0, rng.uniform(2, 16), rng.uniform(-9, 7 if simple else 2)]
+    size = np.array([arch.half_width * rng.uniform(0.5, 0.9), rng.uniform(11, 36), rng.uniform(2, 9)])
+    if chance(rng, 0.15):
+        own = face.mesh_of(Part.TONGUE)[1]
+        points = (own.vertices - own.vertices[own.vertices[:, 1].argmin()]) * rng.uniform(0.7, 1.1, 3)
+        return [Item.of("tongue", [(tip + points, own.triangles)], Part.TONGUE, FLESH)]
+    points, triangles = lump(np.zeros(3), 1, int(rng.integers(4, 10)), rng.uniform(0.6, 1))
+    if chance(rng, 0.5):
+        triangles = triangles[points[triangles, 1].min(1) < 0.6]
+    if chance(rng, 0.3):
+        triangles = triangles[(points[triangles, 2].max(1) > -0.1) | (points[triangles, 1].min(1) < -0.6)]
+    along = (points[:, 1] + 1) / 2
+    points = (points + [0, 1, 0]) * size
+    points[:, 2] += rng.uniform(0, 9) * np.sin(2.4 * along) - rng.uniform(0, 20) * smoothstep(0.5, 1.2, along)
+    points[:, 2] += arch.slope * points[:, 1]
+    return [Item.of("tongue", [(tip + points, triangles)], Part.TONGUE, FLESH)]
