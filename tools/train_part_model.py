@@ -28,7 +28,7 @@ from .part_training.random_heads import random_head
 # Tests and benchmarks seed their heads otherwise.
 _SEED = 14
 _HEADS, _ROWS_EACH, _NETWORKS = 3000, 260, 3
-_HIDDEN = (160, 80)
+_HIDDEN, _EPOCHS = (128, 64), 3
 _ROLE_OF_PART = np.array([ROLE.get(part, -1) for part in Part])
 
 
@@ -72,8 +72,8 @@ def cross_entropy(outputs: Floats, targets: Floats) -> Floats:
     return softmax(outputs, axis=1) - targets
 
 
-def _fit(rng: Generator, examples: list[Example], first: list[Network], epochs: int) -> Network:
-    """With `first`, each example's context comes from the network of its own parity."""
+def _drawn(rng: Generator, examples: list[Example], first: list[Network]) -> tuple[Floats, Floats]:
+    """Inputs and targets. With `first`, each example has context from the network of its own parity."""
     inputs, roles = [], []
     for index, each in enumerate(examples):
         rows = rng.choice(len(each.roles), _ROWS_EACH, p=each.shares)
@@ -83,16 +83,22 @@ def _fit(rng: Generator, examples: list[Example], first: list[Network], epochs: 
             columns.append(context(*each.places, chances, *each.widths)[rows])
         inputs.append(np.hstack(columns))
         roles.append(each.roles[rows])
-    start = untrained(rng, (inputs[0].shape[1], *_HIDDEN, len(ROLES)))
-    return fitted(rng, start, np.vstack(inputs), np.eye(len(ROLES))[np.concatenate(roles)], cross_entropy, epochs)
+    return np.vstack(inputs), np.eye(len(ROLES), dtype=np.float32)[np.concatenate(roles)]
+
+
+def _fit(rng: Generator, inputs: Floats, targets: Floats) -> Network:
+    return fitted(rng, untrained(rng, (inputs.shape[1], *_HIDDEN, len(ROLES))), inputs, targets, cross_entropy, _EPOCHS)
 
 
 def train(examples: list[Example]) -> PartModel:
     rng = default_rng(_SEED)
     # Context is learnt from first guesses at heads that their network has not seen, as all real heads are.
-    halves = [_fit(rng, examples[start::2], [], epochs=3) for start in (1, 0)]
-    together = tuple(_fit(rng, examples, halves, epochs=3) for _ in range(_NETWORKS))
-    return PartModel(prior(), _fit(rng, examples, [], epochs=3), together)
+    halves = [_fit(rng, *_drawn(rng, examples[start::2], [])) for start in (1, 0)]
+    inputs, targets = _drawn(rng, examples, halves)
+    # Each network misses a different share of the heads, so that they disagree about what is rare.
+    fold = np.arange(len(inputs)) // _ROWS_EACH % (_NETWORKS + 1)
+    together = tuple(_fit(rng, inputs[fold != index], targets[fold != index]) for index in range(_NETWORKS))
+    return PartModel(prior(), _fit(rng, *_drawn(rng, examples, [])), together)
 
 
 if __name__ == "__main__":

@@ -127,11 +127,18 @@ def skin_and_lips(
     if not np.array_equal(placed := onto_skin(shell, marks, rough), marks):
         shell, marks = _framed(head, transformed(np.linalg.inv(shell.to_face), placed), assigned)
     _require_on_skin(head, shell.gaps)
-    lips = trace_lips(shell.skin, Chart.of(marks, MOUTH))
-    if lips.sealed and shell.has_seams and shell.part_lips(clues):
-        lips = trace_lips(shell.skin, Chart.of(marks, MOUTH))
+    lips = trace_lips(shell.skin, chart := Chart.of(marks, MOUTH))
+    if (folded := shell.with_lips_folded()) and (freed := trace_lips(folded.skin, chart)).apart > lips.apart:
+        shell, lips = folded, freed
+    if (
+        lips.sealed
+        and (parted := shell.with_lips_parted(clues))
+        and not (freed := trace_lips(parted.skin, chart)).sealed
+    ):
+        shell, lips = parted, freed
     if rough and not lips.sealed and not np.array_equal(placed := onto_corners(shell.skin, lips, marks), marks):
-        marks, lips = placed, trace_lips(shell.skin, Chart.of(placed, MOUTH))
+        moved = trace_lips(shell.skin, Chart.of(placed, MOUTH))
+        marks, lips = (marks, lips) if moved.sealed else (placed, moved)
     return shell, marks, lips
 
 

@@ -29,6 +29,7 @@ class Traced:
     upper: SurfacePoints
     lower: SurfacePoints
     sealed: bool
+    apart: float = 0  # of lips: how far it is from one to the other along the skin, on average
 
 
 def trace_lids(skin: TriangleMesh, chart: Chart, eyeball: TriangleMesh | None) -> Traced:
@@ -85,14 +86,26 @@ def trace_lips(skin: TriangleMesh, chart: Chart) -> Traced:
             seeds = _shown_near(view, rows[2:-2], columns[2:-2])
             geodesic[side][shown] = pixels.of(distances(seeds, outline.width))
         on_upper, on_lower = (geodesic < geodesic[::-1]) & (geodesic < clearance + 9)
-        upper = np.where(on_upper.any(0), view.grid.rows - 1 - on_upper[::-1].argmax(0), upper)
-        lower = np.where(on_lower.any(0), on_lower.argmax(0), lower)
+        upper = _found_rows(view.grid.rows - 1 - on_upper[::-1].argmax(0), on_upper.any(0), upper)
+        lower = _found_rows(on_lower.argmax(0), on_lower.any(0), lower)
         upper, lower = (rows.clip(0, view.grid.rows - 1) for rows in (upper, lower))
         upper = np.minimum(upper, lower - 1)
-    traced = Traced(_shown_near(view, upper, columns), _shown_near(view, lower, columns), sealed=False)
+    top, bottom = _shown_near(view, upper, columns), _shown_near(view, lower, columns)
     middle, detour = slice(EDGE_POINTS // 3, -EDGE_POINTS // 3), min(0.5 * outline.width, _DEEPEST_CREASE)
-    across = traced.lower[middle].of(distances(traced.upper[middle], 2 * detour))
-    return traced if across.min() > detour else as_outlined(view.mesh, outline, sealed=True)
+    across = bottom.of(distances(top[middle], 2 * detour))
+    if across[middle].min() <= detour:
+        return as_outlined(view.mesh, outline, sealed=True)
+    return Traced(top, bottom, sealed=False, apart=float(across.mean()))
+
+
+def _found_rows(rows: Ints, found: Bools, guess: Ints) -> Ints:
+    """Columns with nothing `found` go by their neighbours if they have them on both sides, and else by the guess."""
+    columns = np.flatnonzero(found)
+    if not len(columns):
+        return guess
+    filled, between = guess.copy(), np.arange(columns[0], columns[-1] + 1)
+    filled[between] = np.interp(between, columns, rows[columns]).round()
+    return filled
 
 
 def _column_places(grid: Grid) -> Floats:

@@ -1,5 +1,6 @@
 """The welded surroundings of a face, while their pieces are being labelled."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 
@@ -43,20 +44,13 @@ class Shell:
                 f"No skin was found on {quoted(head.objects)}: the landmarks are nowhere near the mesh"
             )
         self._seams = seams = Seams(whole.vertices, self._nearby.triangles)
-        # Where both lips and their linings meet on one line, each lip turns in to its own lining.
-        unlike = np.abs(seams.wings[seams.a, 2] - seams.wings[seams.b, 2])
-        folds = seams.crowded & at_lips(whole, seams, Chart.of(landmarks, MOUTH))
-        self._costs = np.where(folds, unlike, seams.bends)
-        self._weld()
-        if self.has_seams:
+        self._weld(seams.bends)
+        if self._on_skin[seams.edges[seams.a, 0]].any():
             skin = TriangleMesh(whole.vertices, self._nearby.triangles[self._on_skin[self._nearby.triangles[:, 0]]])
             eyes = np.any([eye_islands(skin, Chart.of(landmarks, opening)) for opening in EYEBALLS], axis=0)
             eyes &= assigned != Part.SKIN
-            self._part(eyes[seams.edges[seams.a, 0]] != eyes[seams.edges[seams.b, 0]])
-
-    @property
-    def has_seams(self) -> bool:
-        return bool(self._on_skin[self._seams.edges[self._seams.a, 0]].any())
+            if (rims := eyes[seams.edges[seams.a, 0]] != eyes[seams.edges[seams.b, 0]]).any():
+                self._weld(np.where(rims, np.inf, self._costs))
 
     @cached_property
     def front(self) -> View:
@@ -71,10 +65,17 @@ class Shell:
     def skin(self) -> TriangleMesh:
         return self.front.mesh
 
-    def part_lips(self, clues: Clues) -> bool:
-        """With no lining, lips that coincide look like a seam. Undo their welding, and say whether there were any."""
+    def with_lips_folded(self) -> "Shell | None":
+        """Where both lips and their linings meet on one line, each lip welded to its own lining; None if they don't."""
+        seams = self._seams
+        folds = seams.crowded & at_lips(self.whole, seams, Chart.of(self._landmarks, MOUTH))
+        folds &= self._on_skin[seams.edges[seams.a, 0]] | self._on_skin[seams.edges[seams.b, 0]]
+        return self._rewelded(folds, np.abs(seams.wings[seams.a, 2] - seams.wings[seams.b, 2]))
+
+    def with_lips_parted(self, clues: Clues) -> "Shell | None":
+        """With no lining, lips that coincide look like a seam. None if no seam is such lips."""
         chart = Chart.of(self._landmarks, MOUTH)
-        return self._part(lip_slit(self._nearby, self._seams, chart, clues, ~self._on_skin))
+        return self._rewelded(lip_slit(self._nearby, self._seams, chart, clues, ~self._on_skin), np.inf)
 
     def label(self, rows: Ints | Bools, parts: Part | Ints) -> None:
         """Set these vertices' parts, except where the artist chose one."""
@@ -85,14 +86,16 @@ class Shell:
         """Over the head's vertices."""
         return np.append(self.in_skin_piece, False)[self.welded]
 
-    def _part(self, pairs: Bools) -> bool:
-        if pairs.any():
-            self._costs[pairs] = np.inf
-            self._weld()
-        return bool(pairs.any())
+    def _rewelded(self, pairs: Bools, costs: Floats | float) -> "Shell | None":
+        if not pairs.any():
+            return None
+        other = copy(self)
+        other._weld(np.where(pairs, costs, self._costs))
+        return other
 
-    def _weld(self) -> None:
-        self._group(self._seams.groups(self._costs), self._nearby.triangles)
+    def _weld(self, costs: Floats) -> None:
+        self._costs = costs
+        self._group(self._seams.groups(costs), self._nearby.triangles)
         undecided = self.pieces.least(self.chosen) == UNASSIGNED
         has_faces, chosen_skin = self.pieces.sizes > 2, self.pieces.mean(self.chosen == Part.SKIN) > 0
         allowed = has_faces & (undecided | chosen_skin)

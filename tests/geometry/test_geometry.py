@@ -6,14 +6,17 @@ from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
 from facewright.solver.arrays import cells, norm, swapped, transformed
+from facewright.solver.geometry.cut import cheapest_cut
 from facewright.solver.geometry.laplace import Diffusion, harmonic_fill, laplacian
-from facewright.solver.geometry.mesh import area_vectors, pieces
+from facewright.solver.geometry.mesh import area_vectors, half_edges, open_half_edges, pieces
 from facewright.solver.geometry.proximity import ProximityQuery, SurfacePoints, closest_weights
 from facewright.solver.geometry.raster import Grid, rasterise
 from facewright.solver.geometry.rigid import affine, best_rigid, best_similarity, best_sphere, nearest_rotation, swing
+from facewright.solver.geometry.stitch import Cracks
 from facewright.solver.geometry.triangle_mesh import TriangleMesh
 from facewright.solver.geometry.weld import consistently_wound, distinct_triangles, seam_groups
 from facewright.solver.wrap.correspondence import _curved_samples
+from facewright.tools.landmark_training.random_props import grid_mesh, joined
 
 SEEDS = range(4)
 
@@ -165,3 +168,30 @@ def test_the_nearest_rotation_drops_stretch_and_is_no_reflection():
 def test_a_swing_turns_about_the_axis_square_to_both_directions():
     x, y, z = np.eye(3)
     assert np.eye(3) + swing(x, y, np.eye(3)) == pytest.approx(np.array([y, -x, z]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_cheapest_cut_is_the_best_of_all_divisions(seed):
+    random = np.random.default_rng(seed)
+    gains, links, costs = random.normal(0, 2, 9), random.integers(9, size=(14, 2)), random.uniform(0, 2, 14)
+
+    def worth(chosen):
+        return gains[chosen].sum() - costs[chosen[links[:, 0]] != chosen[links[:, 1]]].sum()
+
+    best = max(worth((division >> np.arange(9)) % 2 == 1) for division in range(2**9))
+    assert worth(cheapest_cut(gains, links, costs)) == pytest.approx(best)
+
+
+@pytest.mark.parametrize(("columns", "others"), [(5, 5), (4, 11), (7, 9), (2, 8)])
+def test_a_closed_crack_leaves_one_sheet_with_only_its_outer_border(columns, others):
+    def strip(count, bottom):
+        x, z = np.meshgrid(np.linspace(0, 10, count), [bottom, bottom + 4])
+        return grid_mesh(np.stack([x, 0 * x, z], -1))
+
+    vertices, triangles = joined([strip(columns, 0), strip(others, 4.3)])
+    cracks = Cracks(vertices, triangles, pieces(triangles, len(vertices)), np.ones(len(vertices), bool), 1.0)
+    groups, triangles = cracks.closed(np.ones(len(cracks.lengths), bool))
+    vertices, triangles = vertices[np.unique(groups, return_index=True)[1]], distinct_triangles(groups[triangles])
+    border = half_edges(triangles)[open_half_edges(triangles)]
+    assert norm(np.subtract(*vertices[border.T])).sum() == pytest.approx(2 * (10 + 8.3), abs=0.3)
+    assert len(set(np.sign(area_vectors(vertices, triangles)[:, 1]))) == 1

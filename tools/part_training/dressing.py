@@ -168,7 +168,12 @@ class Dresser:
         bridge = np.linspace(rim[7], rim[7] * [0, 1, 1], 3)
         arm = np.array([rim[1], [max(70, rim[1, 0] + 6), 15, rim[1, 2]], [78, 95, 0]])
         frame = [tube(spine, np.full(len(spine), thick)) for spine in (rim, bridge, arm)[rng.choice([0, 0, 1]) :]]
-        if chance(rng, 0.5):
+        if chance(rng, 0.3):
+            # A low-poly frame is a flat bar across the face, and a flat strip back to each ear.
+            top = np.array([0, centre[1], centre[2] + rng.uniform(0.2, 1) * half[1]])
+            lines = np.linspace(top - [74, 0, 0], top + [74, 0, 0], 9), np.linspace(top + [74, 0, 0], arm[2], 3)
+            frame = [grid_mesh(np.array([line, line + [0, 0, 2 * thick]])) for line in lines]
+        elif chance(rng, 0.5):
             frame.append(lump(self.on_skin(np.array([9.0, 0, -6]), 1.5), [1, 2, 4]))
         items = [Item.of("spectacles", frame, Part.STILL, DARK)]
         items += [Item.of("lens", [(lens, triangles)], Part.STILL, CLEAR)] * chance(rng, 0.75)
@@ -179,7 +184,8 @@ class Dresser:
         collar = (z < chin[2] - rng.uniform(5, 45) + 0.25 * (y - 40).clip(0)) & (y > chin[1] + 18)
         meshes = self._layer(collar, rng.uniform(1, 18)) if chance(rng, 0.7) else []
         if chance(rng, 0.25):
-            meshes += self._layer((np.hypot(x / 62, (z + 35) / rng.uniform(70, 95)) > 1) | (y > 50), rng.uniform(4, 25))
+            opening = np.hypot(x / rng.uniform(60, 110), (z + 35) / rng.uniform(62, 95)) < 1
+            meshes += self._layer((~opening | (y > 50)) & (z > rng.uniform(-220, -70)), rng.uniform(3, 25))
         for region in (collar & (y < 70), (np.abs(x) > 55) & (y > 45) & (y < 95) & (z < 20) & (z > chin[2] + 20)):
             roots, normals = self._rooted(region & chance(rng, 0.5), 7)
             meshes += [lump(root, rng.uniform(1, 9, 3)) for root in roots + normals * rng.uniform(0, 12)]

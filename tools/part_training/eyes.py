@@ -134,10 +134,13 @@ def _lashes(rng: Generator, edges: Floats, on_skin: OnSkin, flat: bool) -> list[
         length = (
             size * rng.uniform(3, 11) * (1 if sign > 0 else 0.6) * np.sin(np.linspace(0.4, 2.6, len(edge)))[:, None]
         )
+        # A card that is mostly transparent may be far larger than the lashes painted on it.
+        is_oversize = style in ("card", "line") and chance(rng, 0.35 if flat else 0.1)
+        length = length + is_oversize * size * rng.uniform(2, 9)
         roots = edge + rng.normal([0, -0.9, 0.4 * sign], [0, 0.5, 0.3])
         flare = np.outer(np.linspace(-0.3, rng.uniform(0.3, 1), len(edge)), [1, 0.4, 0])
         ways, curls = (
-            length * (flare + [0, -1, sign * rng.uniform(-0.4, 0.7)]),
+            length * (flare + [0, -1, sign * rng.uniform(-0.4, 0.7 + is_oversize)]),
             length * [0, 0.2, sign * rng.uniform(0, 0.8)],
         )
         if style == "card":
@@ -152,10 +155,11 @@ def _lashes(rng: Generator, edges: Floats, on_skin: OnSkin, flat: bool) -> list[
             meshes = strands(rng, roots[rows] + rng.normal(0, 0.25, (len(rows), 3)), ways[rows], curls[rows], width)
         else:
             far = roots + length * rng.uniform(0.3, 1.3) * (flare * [1, 0, 0] + [0, 0, sign])
-            meshes = [grid_mesh(np.array([roots, on_skin(far, rng.uniform(0.3, 4))])[:, ::2])]
+            meshes = [grid_mesh(np.array([roots, on_skin(far, rng.uniform(0.3, 4 + 8 * is_oversize))])[:, ::2])]
             spikes = rng.integers(len(edge), size=rng.choice([0, 0, 2, 4]))
             meshes += strands(rng, on_skin((roots + far)[spikes] / 2, 1), (far - roots)[spikes], np.zeros(3), size)
         alpha = rng.uniform(0.2, 0.7) if style in ("card", "line") and chance(rng, 0.6) else 1
+        alpha = rng.uniform(0.02, 0.4) if is_oversize else alpha
         items.append(Item.of(f"lash {style}", meshes, Part.LASHES, (*DARK[:3], alpha)))
     if chance(rng, 0.45 if flat else 0.03):
         fold = edges[0, rng.integers(2, 10) : rng.integers(16, 30) : 2] + [0, 0, size * rng.uniform(2.5, 5)]

@@ -7,6 +7,7 @@ from numpy.random import Generator
 
 from ...solver.anatomy.face import Face, Part
 from ...solver.arrays import Floats, smoothstep, unit
+from ...solver.geometry.triangle_mesh import TriangleMesh
 from ..landmark_training.random_props import Mesh, grid_mesh
 from .items import FLESH, WHITE, Item, bridged, chance, lump, merged
 
@@ -44,22 +45,27 @@ class Arch:
 def random_mouth(rng: Generator, face: Face, simple: bool) -> list[Item]:
     """`simple` mouths are those of anime and low-poly heads: bands of teeth close behind the lips."""
     lips, columns = face.edges("mouth")[:, 16].mean(0), 2 * int(rng.integers(4, 13)) + 1
-    upper, lower = _arches(rng, lips, simple)
+    if chance(rng, 0.03):
+        return [_strip(rng, lips, columns)]
+    is_odd = chance(rng, 0.25)
+    upper, lower = _arches(rng, lips, simple, is_odd)
     style = rng.choice(
-        ["band", "solid", "single", "few"], p=[0.5, 0.3, 0.05, 0.15] if simple else [0.2, 0.3, 0.45, 0.05]
+        ["band", "solid", "single", "few"], p=[0.45, 0.28, 0.05, 0.22] if simple else [0.2, 0.3, 0.45, 0.05]
     )
     gums = "none" if chance(rng, 0.85 if simple else 0.2) else rng.choice(["ridge", "plate", "block"])
-    fused, seed = style in ("band", "solid") and chance(rng, 0.6), int(rng.integers(1 << 30))
+    fused, seed = chance(rng, 0.6 if style in ("band", "solid") else 0.3), int(rng.integers(1 << 30))
     tongue = _tongue(rng, face, lower, simple)
-    jaws = []
+    jaws, reach = [], 3 if style in ("band", "solid") else np.inf
     for arch in (upper, lower):
-        teeth = _teeth(np.random.default_rng(seed), arch, style, columns)
+        teeth = _teeth(np.random.default_rng(seed), arch, style, columns, fused)
         flesh = [] if gums == "none" else [_gum(rng, arch, gums if chance(rng, 0.8) else "ridge", columns)]
-        jaws.append([bridged(flesh[0], teeth)] if flesh and fused else [*flesh, teeth])
+        jaws.append([bridged(flesh[0], teeth, reach)] if flesh and fused else [*flesh, teeth])
     if gums == "plate" and chance(rng, 0.5):
         jaws[1][0], tongue = _floor_with_tongue(rng, lower, columns), []
         jaws[1] = (
-            [bridged(jaws[1][0], _teeth(np.random.default_rng(seed), lower, style, columns))] if fused else jaws[1]
+            [bridged(jaws[1][0], _teeth(np.random.default_rng(seed), lower, style, columns, fused), reach)]
+            if fused
+            else jaws[1]
         )
     elif gums != "none" and tongue and chance(rng, 0.25):
         jaws[1][0], tongue = bridged(jaws[1][0], tongue[0]), []
@@ -72,16 +78,30 @@ def random_mouth(rng: Generator, face: Face, simple: bool) -> list[Item]:
             )
     elif len(jaws[0]) == len(jaws[1]) == 1 and style != "single" and style != "few" and chance(rng, 0.12):
         jaws = [[_hinged(jaws[0][0], jaws[1][0])], []]
-    elif chance(rng, 0.3 if style == "few" or simple else 0.03):
+    elif not is_odd and chance(rng, 0.35 if style == "few" or simple else 0.03):
         jaws[int(chance(rng, 0.8))] = []
     return [*jaws[0], *jaws[1], *tongue]
 
 
-def _arches(rng: Generator, lips: Floats, simple: bool) -> tuple[Arch, Arch]:
+def loose_bag(bag: TriangleMesh, lips: Floats) -> Item:
+    """A lining that is not joined to the lips has to ride the jaws."""
+    item = Item.of("bag", [(0.9 * bag.vertices + 0.1 * bag.vertices.mean(0), bag.triangles)], Part.UPPER_TEETH, FLESH)
+    item.parts[item.vertices[:, 2] < lips[2]] = Part.LOWER_TEETH
+    return item
+
+
+def _arches(rng: Generator, lips: Floats, simple: bool, is_odd: bool) -> tuple[Arch, Arch]:
+    """An odd bite lies well off the line of the lips, or slopes or curves steeply."""
     front = lips + [0, rng.uniform(1, 8) if simple else rng.uniform(3, 15), rng.normal(-0.5, 2.2)]
     half_width = rng.uniform(19, 34)
     depth = half_width * (rng.uniform(0.7, 1.5) if simple else rng.uniform(1.1, 2.1))
     slope, curl, crown = rng.normal(0.03, 0.1), rng.normal(0, 3), rng.uniform(5, 14 if simple else 12)
+    if is_odd and chance(rng, 0.5):
+        front[2] += rng.uniform(-11, 6)
+    elif is_odd:
+        slope = rng.uniform(-1.1, 0.3)
+        curl = -slope * depth * rng.uniform(max(0, -slope - 0.3), 1.3)
+        front[2] += rng.uniform(-3, 3)
     gap = rng.uniform(-3.5, 1) if chance(rng, 0.65) else rng.uniform(0, 9)
     upper = Arch(front + [0, 0, gap / 2], half_width, depth, slope, curl, rng.uniform(1.6, 2.8), crown, 0, 1)
     lower = replace(
@@ -92,12 +112,29 @@ def _arches(rng: Generator, lips: Floats, simple: bool) -> tuple[Arch, Arch]:
         crown=crown * rng.uniform(0.75, 1.05),
         sign=-1,
     )
+    upper = replace(upper, front=upper.front - [0, 0, rng.uniform(0, 5) * chance(rng, 0.15)])  # buck teeth
     leans = rng.normal([0, 0.3], 0.3) if simple else rng.normal(0.1, 0.13, 2)
     return replace(upper, lean=leans[0]), replace(lower, lean=leans[1])
 
 
-def _teeth(rng: Generator, arch: Arch, style: str, columns: int) -> Item:
-    high, thick = arch.crown, rng.uniform(0.06, 0.25)
+def _strip(rng: Generator, lips: Floats, columns: int) -> Item:
+    """A low-poly mouth drawn from the side and extruded: upper teeth, palate, throat, tongue, floor, lower teeth."""
+    top, back, tip = rng.uniform(10, 24), rng.uniform(45, 80), rng.uniform(-5, 8)
+    upper = [(9, top), (9, top - rng.uniform(7, 11)), (back / 2, top - 2), (back, top / 2)]
+    tongue = [(back, min(tip, 0)), (19, tip), (19, tip - 3)]
+    lower = [(0.75 * back, min(tip, 0) - 7), (11, min(tip, 0) - 4), (11, min(tip, 0) - rng.uniform(9, 14))]
+    profile, across = rng.normal(upper + tongue + lower, 1), np.linspace(-1, 1, columns)[:, None]
+    rows = [
+        lips + [0, y, z] + across * [21, 0, 0] + across**2 * [0, (back - y) / 5, 0] * (top > 17) for y, z in profile
+    ]
+    item = Item.of("strip", [grid_mesh(np.array(rows))], Part.LOWER_TEETH, FLESH)
+    item.parts[: len(upper + tongue) * columns] = Part.TONGUE
+    item.parts[: len(upper) * columns] = Part.UPPER_TEETH
+    return item
+
+
+def _teeth(rng: Generator, arch: Arch, style: str, columns: int, rootless: bool) -> Item:
+    high, thick, fill = arch.crown, rng.uniform(0.06, 0.25), rng.choice([1, 1, rng.uniform(0.55, 1)])
     if style == "band":
         meshes = [arch.swept([(0, high), (-0.02, high / 2), (0.01, 0)], columns)]
     elif style == "solid":
@@ -107,11 +144,11 @@ def _teeth(rng: Generator, arch: Arch, style: str, columns: int) -> Item:
         count, rings, squareness = int(rng.integers(5, 9)), int(rng.integers(3, 5)), rng.uniform(0.4, 0.9)
         ends = np.linspace(0, 1, count + 1) ** 0.85
         chosen = range(count) if style == "single" else rng.choice(3, rng.integers(1, 3), replace=False)
-        root, is_open, meshes = rng.choice([1, 1.2, 1.9]), chance(rng, 0.4), []
+        root, is_open, meshes = rng.choice([1, 1.2, 1.9]), rootless or chance(rng, 0.4), []
         for index in chosen:
             start, end = arch.at(ends[index : index + 2], 0.05, root * high / 2)
             points, triangles = lump(np.zeros(3), 1, rings, squareness)
-            across = (end - start) / 2
+            across = fill * (end - start) / 2
             axes = [across, [0, -arch.sign * arch.lean * high / 2, -root * high / 2], unit(np.cross([0, 0, 1], across))]
             triangles = triangles[(arch.sign * points[triangles, 1]).max(1) > -0.6] if is_open else triangles
             points = (start + end) / 2 + points * [1, 1, 1.5 + 3.5 * index / count] @ np.array(axes)

@@ -12,6 +12,7 @@ from scipy.spatial import cKDTree
 from ...formats.library.references import STARTER_FOLDER, SUFFIX, read_reference
 from ...solver.anatomy.clues import Clues
 from ...solver.anatomy.face import FOLLOWERS, MOUTH, Face, Part
+from ...solver.anatomy.outline import Outline
 from ...solver.arrays import Bools, Floats, Ints, norm, smoothstep, transformed
 from ...solver.frame import LANDMARK, face_frame
 from ...solver.geometry.mesh import pieces
@@ -26,7 +27,7 @@ from ..landmark_training.random_styles import ANIME, REAL, random_style, restyle
 from .dressing import Dresser
 from .eyes import random_eye
 from .items import Item, chance, merged
-from .mouths import random_mouth
+from .mouths import loose_bag, random_mouth
 
 _KEYS = ("jawOpen", "eyeBlinkLeft", "eyeBlinkRight", "browInnerUp", "mouthSmileLeft", "mouthSmileRight")
 
@@ -61,8 +62,9 @@ def random_head(rng: Generator) -> GeneratedHead:
     face, stylised = base.face, style is ANIME or (style is not REAL and chance(rng, 0.3))
     in_mouth = face.lining & (face.skin.vertices[:, 2] < -22)
     skin, mouth = _with_mouth(rng, face, in_mouth, stylised)
-    blocks = [skin, *(item.vertices for item in mouth), face.landmarks]
-    points = restyled(rng, np.vstack(blocks), face.landmarks, style)
+    marks = _agape(base, rng.uniform(0.05, 0.55) * chance(rng, 0.18), skin, mouth)
+    blocks = [skin, *(item.vertices for item in mouth), marks]
+    points = restyled(rng, np.vstack(blocks), marks, style)
     points = _beastly(rng, points, points[-len(face.landmarks) :]) if style is not ANIME else points
     points = transformed(face_frame(points[-len(face.landmarks) :]), points)
     skin, *moved, landmarks = np.split(points, np.cumsum([len(block) for block in blocks[:-1]]))
@@ -83,6 +85,9 @@ def random_head(rng: Generator) -> GeneratedHead:
 
     unlined = (in_mouth & chance(rng, 0.25)) | (face.lining & ~in_mouth & chance(rng, 0.45))
     unlined &= face.to_edges > rng.uniform(1, 8)
+    if (unlined & in_mouth).any() and chance(rng, 0.4):
+        bag = TriangleMesh(skin, triangles).within(in_mouth & (face.to_edges > 10))[1]
+        items.append(loose_bag(bag, face.edges(MOUTH, skin).mean((0, 1))))
     items.insert(0, _skin_item(rng, skin, triangles[~unlined[triangles].any(1)]))
     whole = merged(items)
     starts = np.cumsum([0, *(len(item.vertices) for item in items)])
@@ -105,6 +110,19 @@ def _with_mouth(rng: Generator, face: Face, in_mouth: Bools, stylised: bool) -> 
         depths = front.depths_around(item.vertices).min(0)
         item.vertices[:, 1] = np.maximum(item.vertices[:, 1], np.where(depths < lips[1] + 25, depths + 1.5, -np.inf))
     return skin, items
+
+
+def _agape(base: Reference, weight: float, skin: Floats, mouth: list[Item]) -> Floats:
+    """Open the jaw of `skin` and `mouth` by this much, and return the landmarks."""
+    face = base.face
+    key = weight * base.shapes.dense("jawOpen", len(face.vertices))
+    skin += key[: len(skin)]
+    for item in mouth:
+        lower = item.parts != Part.UPPER_TEETH
+        item.vertices[lower] += read_jaw(face, key[:, None]).motion(item.vertices[lower])[:, 0]
+    landmarks = face.landmarks + key[cKDTree(face.skin.vertices).query(face.landmarks)[1]]
+    landmarks[Outline.rows(MOUTH)] = Outline.around(face.edges(MOUTH, skin)).points
+    return landmarks
 
 
 def _beastly(rng: Generator, points: Floats, landmarks: Floats) -> Floats:

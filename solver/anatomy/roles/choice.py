@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ...arrays import Bools, Floats, Ints, norm
+from ...arrays import TINY, Bools, Floats, Ints, norm
 from ...geometry.cut import cheapest_cut
 from ...geometry.mesh import half_edges, linked_groups, patches
 from ..face import UNASSIGNED, Part
@@ -98,10 +98,13 @@ def _cut(shell: Shell, samples: Samples, chances: Floats, index: int, width: flo
 
     upper, lower, tongue = chances[mine][:, IN_MOUTH].T
     is_upper = cut(upper, lower + tongue, np.ones(count, bool))
-    roles = np.select([is_upper, cut(tongue, lower, ~is_upper)], IN_MOUTH[::2], IN_MOUTH[1])
-    region = linked_groups(links[roles[links[:, 0]] == roles[links[:, 1]]], count)
-    totals = np.zeros((region.max() + 1, len(ROLES)))
-    np.add.at(totals, region[corners], masses[..., None] * chances[mine, None])
-    for number, total in enumerate(totals):
-        role = int(roles[np.argmax(region == number)])
-        yield _choice(shell, rows[region[patch] == number], role, total / max(total.sum(), 1e-9))
+    is_tongue = cut(tongue, lower, ~is_upper)
+    # There is one tongue. What else looks like it is a molar or a fold of the floor beside it.
+    region = linked_groups(links[is_tongue[links].all(1)], count)
+    is_tongue &= region == np.bincount(region[corners].ravel(), (masses * is_tongue[corners]).ravel()).argmax()
+    for role, chosen in zip(IN_MOUTH, (is_upper, ~is_upper & ~is_tongue, is_tongue), strict=True):
+        if chosen.any():
+            # Near a cut the chances are always even, which the mean of their logarithms makes less of.
+            weights = (masses * chosen[corners]).sum(1) + TINY
+            odds = np.average(np.log(chances[mine] + TINY), axis=0, weights=weights)
+            yield _choice(shell, rows[chosen[patch]], role, softmax(odds))

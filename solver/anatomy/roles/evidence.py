@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from ...arrays import Bools, Floats, Ints, cells, dot, norm, unit
+from ...arrays import Bools, Floats, Ints, cells, dot, norm, smoothstep, unit
 from ...frame import LANDMARK, TIPS
 from ...geometry.mesh import geodesics, half_edges, open_half_edges
 from ...geometry.proximity import ProximityQuery, SurfacePoints
@@ -28,6 +28,7 @@ _NEAR_SKIN = 12.0
 # The sides of a skull, which hold the back of the warp in place.
 _EARS = np.array([[-75, 90, -20], [75, 90, -20.0]])
 _COLUMN = 0.1  # of the mouth's width
+_RIVALS = 8
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ def gather(shell: Shell, samples: Samples, lining: Bools, landmarks: Floats, pri
     ).astype(np.float32)
     mouth = Outline.of(landmarks, MOUTH)
     own = np.column_stack([pooled, *_within_piece(shell, samples, mouth), *_layers(samples, mouth.width)])
-    shapes = _shape(shell, samples, landmarks)
+    shapes = [*_shape(shell, samples, landmarks), *_opponents(samples, mouth.width)]
     of_pieces = np.column_stack([samples.mean(pooled), samples.least(pooled), samples.most(pooled), *shapes])
     return Evidence(own.astype(np.float32), of_pieces.astype(np.float32), samples.piece)
 
@@ -167,6 +168,19 @@ def _layers(samples: Samples, width: float) -> Iterator[Floats]:
                 np.maximum.at(furthest, column, sign * points[:, axis])
                 reaches[2 * index + end, rows] = furthest[column] - sign * points[:, axis]
     yield from squashed(reaches, 0.05 * width)
+
+
+def _opponents(samples: Samples, width: float) -> Iterator[Floats]:
+    """However a bite slopes or curves, a tooth has another of about its size straight above it or below it."""
+    middles, heights = samples.mean(samples.points), samples.high[:, 2] - samples.low[:, 2] + 1e-3
+    places = np.c_[middles[:, :2] / (2 * _COLUMN * width), 2 * np.log(norm(samples.high - samples.low) + 1e-3)]
+    unlike, others = cKDTree(places).query(places, _RIVALS)
+    others = others.clip(max=len(places) - 1)
+    rises = (middles[others, 2] - middles[:, 2:]) / np.maximum(heights[others], heights[:, None]).clip(max=width / 3)
+    for side in (1, -1):
+        yield 2 * (np.exp(-(unlike**2) / 2) * smoothstep(0.1, 0.6, side * rises) * smoothstep(4, 2, side * rises)).max(
+            1
+        )
 
 
 def _shape(shell: Shell, samples: Samples, landmarks: Floats) -> Iterator[Floats]:
