@@ -20,7 +20,7 @@ from ..geometry.rigid import Rigid
 from ..keys.names import driving_keys
 from ..keys.spelling import arkit_keys, other_side
 from ..steps import finish
-from ..transfer.rigid_parts import read_gaze, read_jaw, turned_eye
+from ..transfer.rigid_parts import read_gaze, read_jaw, turn_eye
 from .rebuild import Keys, as_keys, settled, whole_poses
 
 _RIGID_PARTS = (Part.LEFT_EYE, Part.RIGHT_EYE, Part.UPPER_TEETH, Part.LOWER_TEETH)
@@ -63,13 +63,12 @@ def with_gaze_range(solver: ConstraintSolver, keys: Keys, wanted: GazeRange) -> 
     face, spelt, looks, scaled = solver.face, arkit_keys(keys), [], dict(keys)
     for word, side in SIDES.items():
         opening = f"eye.{side}"
-        rows, ball = face.rows(EYEBALLS[opening]), face.balls.get(opening)
         for name, angle in [(key, angles[way]) for way in angles for key in spelt.get(f"eyeLook{way}{word}", ())]:
             turn = read_gaze(face, opening, keys[name][:, None])
-            if ball and turn.any():
+            if turn.any():
                 gain = angle / norm(turn[0])
                 scaled |= {key: gain * delta for key, delta in scaled.items() if name in (key, *driving_keys(key))}
-                scaled[name][rows] = turned_eye(face, opening, ball, gain * turn).motion(face.vertices[rows])[:, 0]
+                turn_eye(face, opening, gain * turn, scaled[name][:, None])
                 looks.append(name)
     if not looks:
         raise FacewrightError("No gaze key turns an eyeball of this head")

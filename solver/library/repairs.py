@@ -15,7 +15,7 @@ from ..frame import SIDES, eye_centre
 from ..keys.names import ARKIT, in_between
 from ..steps import finish
 from ..transfer.pipeline import transfer
-from ..transfer.rigid_parts import read_gaze, turned_eye
+from ..transfer.rigid_parts import read_gaze, turn_eye
 from ..wrap.correspondence import Correspondence
 from .reference import Reference
 
@@ -134,10 +134,10 @@ def turned_gaze(face: Face, match: Correspondence, model: Reference, keys: Mappi
             for turn in (wanted, read_gaze(face, opening, keys[name][:, None]))
         )
         if found @ aim / norm(aim) < np.sin(_LEAST_GAZE):
-            delta, rows = keys[name].astype(np.float32), face.rows(EYEBALLS[opening])
+            delta = keys[name].astype(np.float32)
             if norm(delta[: face.skin_count]).max() < _STILL_SKIN:
                 delta[: len(match.target.vertices)] = _borrowed(match, model, name)
-            delta[rows] = turned_eye(face, opening, face.balls[opening], wanted).motion(face.vertices[rows])[:, 0]
+            turn_eye(face, opening, wanted, delta[:, None])
             turned[name] = delta
     return turned
 

@@ -5,45 +5,58 @@ from scipy.spatial import cKDTree
 
 from ..anatomy.face import EYEBALLS, Face
 from ..anatomy.pieces import Pieces
-from ..arrays import Floats, dot, norm, unit
+from ..arrays import Floats, Ints, dot, norm, smoothstep, unit
 from ..geometry.laplace import harmonic_fill
 from ..geometry.mesh import geodesics, half_edges, open_half_edges
 from ..geometry.proximity import ProximityQuery
 from ..geometry.triangle_mesh import TriangleMesh
 
+# The white has to stretch as far as the iris moves, so a patch looks less far aside than a ball does.
+PATCH_GAZE = 0.6
 # As shares of the opening's width: how near to the lids' edges a patch's border is, and the iris's radius.
-_AT_LIDS, _IRIS = 0.2, 0.25
-# The white of a patch has to stretch as far as the iris moves, so it looks less far aside than a ball does.
-_GAZE_SHARE = 0.6
+_AT_LIDS, _IRIS = 0.13, 0.25
+# The iris is rigid from this share of the way between the border and the middle.
+_RIGID_FROM = 0.5
+# A border that goes this share further out than it has to stays behind the lids.
+_TUCKED = 0.25
 
 
-def hold_patches(face: Face, opening: str, motion: Floats) -> None:
-    """Change the rigid `motion` (n, poses, 3) of an eye's pieces so that a border at the lids stays behind them."""
-    rows, eye = face.mesh_of(EYEBALLS[opening])
-    found, edges, width = Pieces(eye), face.edges(opening).reshape(-1, 3), face.width(opening)
-    border = half_edges(eye.triangles)[open_half_edges(eye.triangles)]
-    for piece in np.unique(found.of_vertex[border]):
-        rim = eye.vertices[border[found.of_vertex[border[:, 0]] == piece]]
-        marks = np.linspace(rim[:, 0], rim[:, 1], 4).reshape(-1, 3)
-        if max(np.median(cKDTree(a).query(b)[0]) * 1.5 for a, b in ((edges, marks), (marks, edges))) < _AT_LIDS * width:
-            motion[rows] *= _GAZE_SHARE
-            own = rows[found.rows(piece)]
-            motion[own] = _stretched(face, found.mesh_of(piece), edges.mean(0), _IRIS * width, motion[own], motion)
-            return
+class EyePatch:
+    """The piece `mesh`, which is the face's vertices `rows`."""
 
+    def __init__(self, face: Face, opening: str, rows: Ints, mesh: TriangleMesh) -> None:
+        self._face, self._rows, self._mesh = face, rows, mesh
+        self._centre, self._radius = face.edges(opening).mean((0, 1)), _IRIS * face.width(opening)
+        self._border = half_edges(mesh.triangles)[open_half_edges(mesh.triangles)]
+        self._rim = np.unique(self._border)
+        inside = geodesics(mesh.graph, self._rim)[0]
+        is_iris = (norm((mesh.vertices - self._centre)[:, ::2]) < self._radius) & (inside > _RIGID_FROM * inside.max())
+        self.iris, self._known = rows[is_iris], is_iris | (inside == 0)
 
-def _stretched(face: Face, patch: TriangleMesh, centre: Floats, iris: float, turn: Floats, motion: Floats) -> Floats:
-    """The iris turns, the border slides along itself and opens with the lids, and the white is smooth between them."""
-    border = half_edges(patch.triangles)[open_half_edges(patch.triangles)]
-    rim = np.unique(border)
-    rest, line = patch.vertices[rim, None], ProximityQuery(patch.vertices, border[:, [0, 1, 1]])
-    slid = line.closest((rest + turn[rim]).reshape(-1, 3)).points.of(patch.vertices).reshape(turn[rim].shape) - rest
-    lids, outwards = (
-        motion[cKDTree(face.skin.vertices).query(rest[:, 0])[1]],
-        unit((rest - centre) * np.array([1.0, 0, 1])),
-    )
-    change = np.zeros_like(turn)
-    change[rim] = slid * turn[rim].any(2, keepdims=True) + dot(lids, outwards).clip(0)[..., None] * outwards - turn[rim]
-    inside = geodesics(patch.graph, rim)[0]
-    is_iris = (norm((patch.vertices - centre)[:, ::2]) < iris) & (inside > 0.6 * inside.max())
-    return turn + harmonic_fill(patch.laplacian, is_iris | (inside == 0), change)
+    @classmethod
+    def of(cls, face: Face, opening: str) -> "EyePatch | None":
+        """The eye's piece whose border runs along the lids' edges, if it has one."""
+        rows, eye = face.mesh_of(EYEBALLS[opening])
+        found, edges = Pieces(eye), face.edges(opening).reshape(-1, 3)
+        border = half_edges(eye.triangles)[open_half_edges(eye.triangles)]
+        for piece in np.unique(found.of_vertex[border]):
+            ends = eye.vertices[border[found.of_vertex[border[:, 0]] == piece]]
+            marks = np.linspace(ends[:, 0], ends[:, 1], 4).reshape(-1, 3)
+            gaps = (np.median(cKDTree(ours).query(theirs)[0]) for ours, theirs in ((edges, marks), (marks, edges)))
+            if max(gaps) < _AT_LIDS * face.width(opening):
+                return cls(face, opening, rows[found.rows(piece)], found.mesh_of(piece))
+        return None
+
+    def hold(self, motion: Floats) -> None:
+        """Change the patch's rigid `motion` (n, poses, 3): its border opens with the lids, and the white stretches."""
+        vertices, turn = self._mesh.vertices, motion[self._rows[self._rim]]
+        rest, line = vertices[self._rim, None], ProximityQuery(vertices, self._border[:, [0, 1, 1]])
+        # Over and under the iris the border slides along itself. At the corners that would cut them off.
+        slid = line.closest((rest + turn).reshape(-1, 3)).points.of(vertices).reshape(turn.shape) - rest
+        slid *= smoothstep(1.6, 0.6, np.abs(rest - self._centre)[..., :1] / self._radius) * turn.any(2, keepdims=True)
+        lids = motion[cKDTree(self._face.skin.vertices).query(rest[:, 0])[1]]
+        outwards = unit((rest - self._centre) * np.array([0.2, 0, 1]))
+        opened = smoothstep(-0.3, 0.1, dot(unit(lids), outwards))[..., None] * lids
+        change = np.zeros_like(motion[self._rows])
+        change[self._rim] = slid + opened + _TUCKED * (opened + norm(slid)[..., None] * outwards) - turn
+        motion[self._rows] += harmonic_fill(self._mesh.laplacian, self._known, change)

@@ -16,9 +16,9 @@ from ..head import Shapes
 from ..keys.poses import Mix, Poses
 from ..steps import Progress, Steps, within
 from ..wrap.correspondence import Correspondence
-from .eye_patches import hold_patches
+from .eye_patches import PATCH_GAZE, EyePatch
 from .local_maps import LocalMaps, feature_maps, limit_round_eyes
-from .rigid_parts import carried_jaw, turned_eye
+from .rigid_parts import carried_jaw, turn_eye
 from .source import PosedReference
 from .tongue import tongue_motion
 
@@ -58,10 +58,9 @@ def transfer(
     yield Progress("Moving the jaw and the eyes", 0.25)
     _move_jaw(match, maps, source, motion)
     soften_rims(face, motion)
-    for opening, ball in face.balls.items():
-        rows = face.rows(EYEBALLS[opening])
-        motion[rows] = turned_eye(face, opening, ball, source.gaze(opening)).motion(face.vertices[rows])
-        hold_patches(face, opening, motion)
+    patches = [opening for opening in face.balls if EyePatch.of(face, opening)]
+    for opening in face.balls.keys() - patches:
+        turn_eye(face, opening, source.gaze(opening), motion)
 
     lips = LipTarget(source.posed(gap_changes(source.face, MOUTH, sized)), poses.seals_lips, source.in_betweens(MOUTH))
     lids = {}
@@ -70,6 +69,8 @@ def transfer(
         lids[opening] = LidTarget(closure, in_betweens=source.in_betweens(opening))
     constraints = ConstraintSolver(face, settings.falloff_loops)
     yield from within(constraints.solve(motion, Targets(lips, lids, settings.seam_angle)), 0.45, 0.95)
+    for opening in patches:
+        turn_eye(face, opening, PATCH_GAZE * source.gaze(opening), motion)
     return _as_keys(face, poses, motion, keys)
 
 

@@ -10,6 +10,7 @@ from ..frame import LANDMARK
 from ..geometry.rigid import Rigid, best_rotation
 from ..wrap.correspondence import Correspondence
 from ..wrap.register import warped
+from .eye_patches import EyePatch
 from .local_maps import LocalMaps
 
 # Less than this is rounding or a sculptor's slip, not a gaze.
@@ -47,6 +48,7 @@ def read_gaze(face: Face, opening: str, motion: Floats) -> Floats:
     rows, ball = face.rows(EYEBALLS[opening]), face.balls.get(opening)
     if ball is None:
         return np.zeros((motion.shape[1], 3))
+    rows = patch.iris if (patch := EyePatch.of(face, opening)) and len(patch.iris) else rows
     rest = face.vertices[rows]
     flatness = _flatness(face, opening, ball)
     if flatness > 1:
@@ -56,9 +58,13 @@ def read_gaze(face: Face, opening: str, motion: Floats) -> Floats:
     return turns * (norm(turns) > _LEAST_GAZE)[:, None]
 
 
-def turned_eye(face: Face, opening: str, ball: Ball, turns: Floats) -> Rigid:
+def turn_eye(face: Face, opening: str, turns: Floats, motion: Floats) -> None:
+    """Set the eye of `motion` (n, poses, 3) from rotation vectors (poses, 3). A patch needs the lids to be final."""
+    rows, ball = face.rows(EYEBALLS[opening]), face.balls[opening]
     rotations = Rotation.from_rotvec(turns / _flatness(face, opening, ball)).as_matrix()
-    return Rigid(rotations, (np.eye(3) - rotations) @ ball.centre)
+    motion[rows] = Rigid(rotations, (np.eye(3) - rotations) @ ball.centre).motion(face.vertices[rows])
+    if patch := EyePatch.of(face, opening):
+        patch.hold(motion)
 
 
 def _flatness(face: Face, opening: str, ball: Ball) -> float:

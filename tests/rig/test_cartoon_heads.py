@@ -90,7 +90,7 @@ def test_a_round_eye_widens_by_its_width_and_not_by_its_height():
     assert 1 < rise(ArrayRig(anime, in_betweens=False)) / rise(clean()) < 1.7
 
 
-def test_a_flat_eye_that_ends_at_the_lids_follows_them():
+def test_a_flat_eye_that_ends_at_the_lids_looks_about_within_them():
     def patches(meshes, landmarks):
         eye_holes(meshes, landmarks)
         face, across = sample_anatomy().face, np.linspace(0, 1, 7)[:, None, None]
@@ -102,8 +102,9 @@ def test_a_flat_eye_that_ends_at_the_lids_follows_them():
         landmarks[:8, 2] += 1.2 * landmarks[:8, 2] * np.exp(-((landmarks[:8, 2] / (14 * MM)) ** 2))
 
     rigged = ArrayRig(patches, in_betweens=False)
-    assert set(rigged.anatomy.parts[rigged.spans["Eyes"]]) == {Part.FOLLOWER}
-    assert rigged.rig.limited["eyeLookOutLeft"] == "there is no left eyeball to turn"
+    assert set(rigged.anatomy.parts[rigged.spans["Eyes"]]) == {Part.LEFT_EYE, Part.RIGHT_EYE}
+    look = rigged.key("eyeLookOutLeft")[rigged.halves("Eyes")[0]].reshape(7, -1, 3)
+    assert look[3, 16, 0] > 2 and norm(look[:, [0, -1]]).max() < 1 and rigged.eye_open(eyeBlinkLeft=1) < 0.01
 
 
 def test_the_nose_tip_may_be_on_a_button_nose_but_not_in_the_air():

@@ -1,4 +1,4 @@
-"""The sample head in constructions that published heads have. Each changes `sample_meshes()` in place; lengths in mm."""
+"""The sample head as published heads are built. Each function changes `sample_meshes()` in place; lengths in mm."""
 
 import numpy as np
 
@@ -45,8 +45,7 @@ def cracked(meshes, landmarks, height, finer=False):
 def eyes_on_the_rims(meshes, landmarks, bulge=3.0):
     """Each eye is a dome whose border has the very positions of the hole in the skin."""
     hard_heads.eye_holes(meshes, landmarks)
-    vertices, triangles = meshes["Head"]
-    domes = []
+    triangles, domes = meshes["Head"][1], []
     for eye in EYES:
         rim = rims(triangles)
         loop, ring = np.unique(rim[norm(SKIN[rim[:, 0]] - eye) < 22], return_inverse=True)
@@ -147,6 +146,6 @@ def eyes_aside(meshes, landmarks):
         x, y, z = np.abs(points[:, 0]), points[:, 1] - 45, points[:, 2]
         angle = np.radians(45) * smoothstep(0, 17, x) * smoothstep(-55, -15, z) * smoothstep(60, -20, y)
         turned = x * np.cos(angle) - y * np.sin(angle), x * np.sin(angle) + y * np.cos(angle)
-        return np.c_[np.sign(points[:, 0]) * turned[0], turned[1] + 45, z]
+        return np.c_[np.sign(points[:, 0]) * turned[0], turned[1] + 45 - 30 * smoothstep(-55, -15, z), z]
 
     warp_all(meshes, landmarks, warp)
