@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...solver.anatomy.face import EDGE_POINTS, OPENINGS, Face, Part
+from ...solver.anatomy.face import EDGE_POINTS, FOLLOWERS, OPENINGS, Face, Part
 from ...solver.arrays import Floats, Ints
 from ...solver.frame import LANDMARKS
 from ...solver.geometry.proximity import SurfacePoints
@@ -29,7 +29,8 @@ def packed(reference: Reference) -> dict[str, NDArray[Any]]:
     arrays = {
         "vertices": face.vertices.astype(np.float32),
         "triangles": face.triangles.astype(np.int32),
-        "parts": face.parts.astype(np.uint8),
+        # Followers are not carried to a head, so the format has one number for all their kinds.
+        "parts": np.where(np.isin(face.parts, FOLLOWERS), Part.FOLLOWER, face.parts).astype(np.uint8),
         "lining": face.lining,
         "ids": face.ids.astype(np.int32),
         "origins": (np.arange(count) if reference.origins is None else reference.origins).astype(np.int32),
