@@ -20,8 +20,9 @@ from ..formats.library.references import SUFFIX, write_reference
 from ..formats.takes import read_take
 from ..solver.anatomy.analysis import analyse
 from ..solver.arrays import Floats, norm
-from ..solver.contact_sheet import portrait, tiled
+from ..solver.contact_sheet import Portraits, tiled
 from ..solver.frame import LANDMARKS
+from ..solver.geometry.paint import Paint
 from ..solver.head import Head, Shapes
 from ..solver.keys.names import ARKIT
 from ..solver.keys.sliders import key_weight
@@ -70,9 +71,9 @@ def pictures(truth: Truth, deltas: Floats, values: Floats) -> Floats:
     head = Head(truth["vertices"], truth["triangles"], ("Head",), np.array([0, len(truth["vertices"])]))
     anatomy = finish(analyse(head, np.array([truth["landmarks"][name] for name in LANDMARKS])))
     frames = sorted(unlike_frames(values[:, None], 0, _PICTURES))
-    poses = anatomy.shapes_on_face(Shapes.from_dense({str(at): np.tensordot(values[at], deltas, 1) for at in frames}))
-    count = len(anatomy.face.vertices)
-    return tiled([portrait(anatomy.face, poses.dense(name, count), scale=1.4) for name in poses.names], columns=5)
+    poses = Shapes.from_dense({str(at): np.tensordot(values[at], deltas, 1) for at in frames})
+    portraits = Portraits(head, Paint.blank(len(head.triangles)), anatomy, scale=1.4)
+    return tiled([portraits.draw(poses, {name: 1}) for name in poses.names], columns=5)
 
 
 def measure(shared: Path, name: str, rigged: Path, picture_folder: Path | None) -> dict[str, Any]:

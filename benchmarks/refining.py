@@ -19,7 +19,7 @@ from ..bridge.keys.shape_keys import read_shapes
 from ..cli.calls import call
 from ..cli.terminal import quiet_terminal
 from ..solver.arrays import transformed
-from ..solver.constraints.checks import check_keys
+from ..solver.checks.contacts import check_keys
 from ..solver.steps import finish
 from ..workflows.heads import read_anatomy_job
 

@@ -8,7 +8,7 @@ from ..bridge.files.pictures import letterings, read_png, save_png
 from ..bridge.keys.shape_keys import read_shapes
 from ..formats.batch_records import BatchItem
 from ..formats.files import write_json
-from ..solver.contact_sheet import captioned, portrait, tiled
+from ..solver.contact_sheet import Portraits, captioned, tiled
 from ..solver.keys.spelling import arkit_keys
 from ..solver.steps import finish
 from ..workflows.heads import read_anatomy_job
@@ -21,12 +21,10 @@ _SHOWN = {"eyeBlinkLeft": 1, "browInnerUp": 1, "mouthSmileLeft": 0.8, "mouthSmil
 
 def save_tile(meshes: Sequence[Any], path: Path) -> None:
     """A picture of the freshly rigged head."""
-    head, anatomy = finish(read_anatomy_job(meshes))[:2]
+    known = finish(read_anatomy_job(meshes))
     spelt = arkit_keys(key.name for obj in meshes if obj.data.shape_keys for key in obj.data.shape_keys.key_blocks)
     weights = {key: weight for name, weight in _SHOWN.items() for key in spelt.get(name, ())}
-    shapes = anatomy.shapes_on_face(read_shapes(head, weights))
-    pose = sum(weights[name] * shapes.dense(name, len(anatomy.face.vertices)) for name in shapes.names)
-    save_png(path, portrait(anatomy.face, pose))
+    save_png(path, Portraits(known.head, known.paint, known.anatomy).draw(read_shapes(known.head, weights), weights))
 
 
 def summarise(items: Sequence[BatchItem], errors: Mapping[BatchItem, str], folder: Path) -> list[str]:
@@ -62,9 +60,8 @@ def _badness(row: Row) -> float:
 def _details(row: Row) -> str:
     if "error" in row:
         return row["error"]
-    checks = [
-        f"{name} {c['value']:.2f} {c['unit']}{'' if c['passed'] else ' (over)'}" for name, c in row["checks"].items()
-    ]
+    over = [f"{name} {c['value']:.2f} {c['unit']} (over)" for name, c in row["checks"].items() if not c["passed"]]
+    checks = over or [f"{len(row['checks'])} checks passed"]
     return ", ".join([*checks, *([f"warnings: {len(row['warnings'])}"] if row["warnings"] else [])])
 
 

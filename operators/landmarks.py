@@ -1,6 +1,6 @@
 """The face's landmarks as markers, and what each piece of the head is taken for."""
 
-from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatVectorProperty, IntProperty, StringProperty
 from bpy.types import Context, Event
 
 from ..settings.parts import AUTOMATIC, PARTS
@@ -128,3 +128,23 @@ class FACEWRIGHT_OT_assign_part(JobOperator):
     workflow = "landmarks.parts:AssignPart"
 
     part: EnumProperty(name="Part", description="Choose what the geometry is", items=(*PARTS, AUTOMATIC))
+
+
+class FindingOption:
+    index: IntProperty(name="Finding", description="Choose a failed check or a doubtful part, counting from 0", min=0)
+
+
+class FACEWRIGHT_OT_select_finding(FindingOption, JobOperator):
+    """Select the geometry that this warning is about, in Edit Mode"""
+
+    bl_label = "Select Finding"
+    requires = [needs.findings]
+    workflow = "landmarks.parts:SelectFinding"
+
+
+class FACEWRIGHT_OT_assign_finding(FindingOption, JobOperator):
+    """Keep the geometry that this warning is about as its other likely part from now on"""
+
+    bl_label = "Assign Likely Part"
+    requires = [needs.findings]
+    workflow = "landmarks.parts:AssignFinding"

@@ -30,6 +30,10 @@ def markers(context: Context) -> str | None:
     return None if marked(selected_meshes(context)) else "Select a head whose landmarks were found or placed"
 
 
+def findings(context: Context) -> str | None:
+    return None if context.scene.facewright.findings else "No check has failed, and no part is doubtful"
+
+
 def character(context: Context) -> str | None:
     # The first test is enough nearly always, and spares every redraw a walk through the scene.
     return None if any(map(has_expressions, selected_meshes(context))) or character_meshes(context) else NO_HEAD

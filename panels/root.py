@@ -9,6 +9,7 @@ from bpy.types import Context, Mesh, UILayout
 
 from ..bridge.mesh.mirrors import mirrored
 from ..bridge.selection import selected_meshes
+from ..settings.parts import PART_LABELS
 from .text import paragraph
 
 _MOST_WARNINGS = 4
@@ -45,6 +46,8 @@ class FACEWRIGHT_PT_root(InSidebar, bpy.types.Panel):
         carry(row.operator("facewright.rig_face", icon="SHAPEKEY_DATA"), context.scene.facewright.rig)
         row.popover("FACEWRIGHT_PT_rig_options", text="", icon="PREFERENCES")
         layout.operator("facewright.add_sample_head", icon="MONKEY")
+        if context.scene.facewright.findings:
+            _draw_findings(layout.box(), context)
         if context.scene.facewright.report:
             _draw_report(layout.box(), context, _parsed(context.scene.facewright.report))
 
@@ -84,6 +87,19 @@ def _draw_selection(layout: UILayout, context: Context) -> None:
     layout.label(text=f"{what}, {vertices:,} vertices", icon="MESH_DATA", translate=False)
 
 
+def _draw_findings(layout: UILayout, context: Context) -> None:
+    findings = context.scene.facewright.findings
+    header, body = layout.panel("facewright_findings")
+    header.alert = True
+    header.label(text=f"{len(findings)} to look at")
+    for index, finding in enumerate(findings if body else ()):
+        paragraph(body, context, finding.text, "QUESTION" if finding.is_doubt else "ERROR")
+        row = body.split(factor=0.35, align=True)
+        row.operator("facewright.select_finding", text="Select").index = index
+        if finding.remedy:
+            row.operator("facewright.assign_finding", text=f"Make {PART_LABELS[finding.remedy]}").index = index
+
+
 @lru_cache(maxsize=1)
 def _parsed(report: str) -> dict[str, Any]:
     return json.loads(report)
@@ -97,12 +113,14 @@ def _draw_report(layout: UILayout, context: Context, report: dict[str, Any]) -> 
     paragraph(layout, context, report["summary"], "CHECKMARK")
     if checks := report.get("checks"):
         passed = [check["passed"] for check in checks.values()].count(True)
-        header, body = layout.panel("facewright_checks", default_closed=passed == len(checks))
+        header, body = layout.panel("facewright_checks", default_closed=True)
         header.label(text=f"{passed} of {len(checks)} checks passed")
         for check in checks.values() if body else ():
             text = f"{check['label']}: {check['value']:.2f} {check['unit']} (limit {check['limit']:g})"
             paragraph(body, context, text, "CHECKMARK" if check["passed"] else "ERROR")
-    for warning in report["warnings"][:_MOST_WARNINGS]:
+    above = {finding.text for finding in context.scene.facewright.findings}
+    warnings = [warning for warning in report["warnings"] if warning not in above]
+    for warning in warnings[:_MOST_WARNINGS]:
         paragraph(layout, context, warning, "ERROR", most_lines=5)
-    if len(report["warnings"]) > _MOST_WARNINGS:
+    if len(warnings) > _MOST_WARNINGS:
         layout.label(text="The Info editor has more")

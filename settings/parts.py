@@ -1,7 +1,7 @@
-"""The panel's list of what each part of the head was taken for."""
+"""The panel's list of what each part of the head was taken for, and of what in it needs a look."""
 
 import bpy
-from bpy.props import CollectionProperty, IntProperty, StringProperty
+from bpy.props import BoolProperty, CollectionProperty, IntProperty, StringProperty
 
 from .root import FacewrightScene
 
@@ -20,6 +20,7 @@ PARTS = (
     ("STILL", "Still", "Never move, as hair, glasses and clothes"),
 )
 AUTOMATIC = ("AUTOMATIC", "Automatic", "Let Facewright decide again")
+PART_LABELS = {name: label for name, label, _ in (*PARTS, AUTOMATIC)}
 
 
 class FacewrightPart(bpy.types.PropertyGroup):
@@ -27,5 +28,13 @@ class FacewrightPart(bpy.types.PropertyGroup):
     objects: StringProperty(name="Objects", description="See which objects hold this part")
 
 
+class FacewrightFinding(bpy.types.PropertyGroup):
+    text: StringProperty(name="Finding", description="See what is wrong or doubtful, and where")
+    is_doubt: BoolProperty(name="Doubt", description="See whether this is a doubtful part, and not a failed check")
+    remedy: StringProperty(name="Remedy", description="See which part the geometry more likely is, if any")
+    place: StringProperty(name="Place", description="See which vertices of which objects it is about")
+
+
 def register() -> None:
     FacewrightScene.parts = CollectionProperty(type=FacewrightPart)
+    FacewrightScene.findings = CollectionProperty(type=FacewrightFinding)

@@ -7,7 +7,8 @@ import numpy as np
 
 from .anatomy.analysis import Anatomy
 from .arrays import Floats
-from .constraints.checks import Check, check_keys, check_wrap
+from .checks.check import Check
+from .checks.contacts import check_keys, check_wrap
 from .errors import FacewrightError
 from .head import Shapes
 from .keys.names import driving_keys
@@ -56,7 +57,7 @@ def rig(
     if reference.skeleton:
         made = with_posed_keys(match, reference.skeleton, reference.shapes, made)
     yield Progress("Checking the result", 0.9)
-    checks = {**check_keys(face, made), "wrap_distance": check_wrap(match)}
+    checks = _on_head(anatomy, {**check_keys(face, made), "wrap_distance": check_wrap(match)})
     masks = {new: reference.masks[old] for new, old in plan.copies.items() if old in reference.masks}
     shapes = anatomy.shapes_on_head(plan.named(made))
     return FaceRig(shapes, checks, plan.left_out, limited, _carried_masks(match, anatomy, masks))
@@ -69,7 +70,7 @@ def with_kept_keys(
 
     The checks measure those keys, and a key that is another name for one of them is a copy of it.
     """
-    sources = {mix.name: next(iter(mix.sliders)) for mix in wanted if mix.is_copy}
+    sources = copied_keys(wanted)
     copied = {name for name, source in sources.items() if source != name and source in spans and name not in spans}
     if not (copied | spans.keys()) & set(made.shapes.names):
         return made
@@ -80,7 +81,19 @@ def with_kept_keys(
             shown[name][span] = kept.dense(source, count)[span]
     plain = {sources.get(name, name): shown[name] for name in sorted(shown, key=lambda name: sources.get(name) == name)}
     checks = check_keys(anatomy.face, anatomy.shapes_on_face(Shapes.from_dense(plain)))
-    return replace(made, shapes=Shapes.from_dense(shown), checks=made.checks | checks)
+    return replace(made, shapes=Shapes.from_dense(shown), checks=made.checks | _on_head(anatomy, checks))
+
+
+def copied_keys(wanted: Sequence[Mix]) -> dict[str, str]:
+    """For each key that is one of the reference's under some name, the reference's name."""
+    return {mix.name: next(iter(mix.sliders)) for mix in wanted if mix.is_copy}
+
+
+def _on_head(anatomy: Anatomy, checks: Mapping[str, Check]) -> dict[str, Check]:
+    """Checks of the face, with the head's vertices in place of its own."""
+    return {
+        name: replace(check, rows=np.flatnonzero(np.isin(anatomy.rows, check.rows))) for name, check in checks.items()
+    }
 
 
 def _carried_masks(match: Correspondence, anatomy: Anatomy, masks: dict[str, Floats]) -> dict[str, Floats]:

@@ -1,10 +1,11 @@
 """Parts of a report that several workflows write."""
 
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..settings.root import Report
-from ..solver.constraints.checks import Check
+from ..solver.checks.check import Check
+from ..solver.errors import quoted
+from ..solver.head import Head
 
 
 def listed(note: str, names: Iterable[str]) -> list[str]:
@@ -12,13 +13,26 @@ def listed(note: str, names: Iterable[str]) -> list[str]:
     return [f"{note}: {text}"] if (text := ", ".join(names)) else []
 
 
-def checks_report(checks: dict[str, Check]) -> Report:
+def checks_report(checks: Mapping[str, Check], head: Head | None = None) -> Report:
+    """`head` is the one whose vertices the checks hold, if they hold any head's."""
     return {
-        name: {**asdict(check), "value": round(check.value, 3), "passed": check.passed}
+        name: {
+            "label": check.label,
+            "value": round(check.value, 3),
+            "unit": check.unit,
+            "limit": check.limit,
+            "passed": check.passed,
+            "key": check.key if check.value else "",
+            "objects": head.owners(check.rows) if head and not check.passed else [],
+        }
         for name, check in checks.items()
     }
 
 
-def failed_checks(checks: dict[str, Check]) -> list[str]:
-    failed = [check for check in checks.values() if not check.passed]
-    return [f"{check.label}: {check.value:.2f} {check.unit}, above {check.limit:g}" for check in failed]
+def check_warning(check: Check, objects: Sequence[str] = ()) -> str:
+    where = (f" on {quoted(objects)}" if objects else "") + (f" in {check.key}" if check.key else "")
+    return f"{check.label}{where}: {check.value:.2f} {check.unit}, above {check.limit:g}"
+
+
+def failed_checks(checks: Mapping[str, Check]) -> list[str]:
+    return [check_warning(check) for check in checks.values() if not check.passed]

@@ -1,1 +1,1 @@
-"""Contacts, clearance, creases and followers, and the checks of a finished rig."""
+"""Contacts, clearance, creases and followers."""

@@ -38,9 +38,16 @@ class Creases:
 
     def folded_share(self, motion: Floats) -> float:
         """The share of the edges that a pose of `motion` (n, poses, 3) bends past a right angle, on average."""
+        return self.share(len(self.folded(motion)[1]), motion.shape[1])
+
+    def share(self, folds: int, poses: int) -> float:
+        return folds / max(len(self._hinges) * poses, 1)
+
+    def folded(self, motion: Floats) -> tuple[Ints, Ints]:
+        """The corners (f, 4) around each edge that is bent past a right angle, and the pose (f,) that bends it."""
         hinges, poses = self._suspects(motion, np.pi / 2 - _SMOOTH)
         folded = _bends(self._posed(motion, hinges, poses)) > np.pi / 2
-        return float(folded.sum() / max(len(self._hinges) * motion.shape[1], 1))
+        return self._hinges[hinges[folded]], poses[folded]
 
     def relax(self, motion: Floats, angle: float, free: Bools | None = None) -> None:
         """Smooth `motion` around folds, and around edges that bend by more than `angle` where a pose fades out.

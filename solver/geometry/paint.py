@@ -10,6 +10,7 @@ from ..arrays import TINY, Bools, Floats, Ints
 NO_TEXTURE = -1
 # Less alpha than this hides nothing.
 OPAQUE = 0.5
+_FULL = 255
 # The centres of the nine equal triangles that a triangle divides into.
 _SAMPLES = np.array([np.roll(point, turn) for point in ((7, 1, 1), (1, 4, 4), (5, 2, 2)) for turn in range(3)]) / 9
 
@@ -28,19 +29,32 @@ class Paint:
     @classmethod
     def blank(cls, count: int) -> "Paint":
         """Opaque and without colour, for `count` triangles."""
-        tints, uvs, nowhere = np.ones((count, 3, 4), np.float32), np.zeros((count, 3, 2)), np.zeros(count, bool)
+        tints, uvs = np.ones((count, 3, 4), np.float32), np.zeros((count, 3, 2), np.float32)
+        nowhere = np.zeros(count, bool)
         return cls(tints, uvs, np.full(count, NO_TEXTURE), (), nowhere, nowhere)
+
+    def __getitem__(self, chosen: Ints) -> "Paint":
+        tints, uvs, slots = self.tints[chosen], self.uvs[chosen], self.slots[chosen]
+        return Paint(tints, uvs, slots, self.textures, self.culled[chosen], self.coloured[chosen])
+
+    def see_through(self) -> Bools:
+        """(t,) the triangles that are not opaque all over, as far as a few samples tell."""
+        clear = self.tints[..., 3].min(1) < 1
+        has_alpha = np.array([texture[::4, ::4, 3].min() < _FULL for texture in self.textures] + [False])
+        unsure = np.flatnonzero(has_alpha[self.slots] & ~clear)
+        clear[unsure] = self[unsure].of_triangles()[:, 3] < 1 - 1 / _FULL
+        return clear
 
     def at(self, triangles: Ints, weights: Floats) -> Floats:
         """(p, 4) at barycentric `weights` (p, 3) in `triangles` (p,)."""
-        colours, slots = np.einsum("pc,pci->pi", weights, self.tints[triangles]), self.slots[triangles]
+        weights, slots = weights.astype(np.float32)[:, None], self.slots[triangles]
+        colours = (weights @ self.tints.take(triangles, 0))[:, 0]
         for slot in np.flatnonzero(np.bincount(slots[slots != NO_TEXTURE])):
             chosen, texture = np.flatnonzero(slots == slot), self.textures[slot]
-            u, v = np.einsum("pc,pci->ip", weights[chosen], self.uvs[triangles[chosen]])
-            rows, columns = (
-                np.floor(a * size).astype(int) % size for a, size in zip((v, u), texture.shape[:2], strict=True)
-            )
-            colours[chosen] *= texture[rows, columns] / 255
+            u, v = (weights.take(chosen, 0) @ self.uvs.take(triangles[chosen], 0))[:, 0].T
+            height, width = texture.shape[:2]
+            texels = np.floor(v * height).astype(int) % height * width + np.floor(u * width).astype(int) % width
+            colours[chosen] *= texture.reshape(-1, 4).take(texels, 0) / np.float32(_FULL)
         return colours
 
     def of_triangles(self) -> Floats:

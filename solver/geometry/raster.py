@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from ..arrays import TINY, Floats, Ints, ramps
+from ..arrays import TINY, Bools, Floats, Ints, ramps
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,44 @@ class Grid:
         return np.stack([x, y, z], -1)
 
 
+@dataclass(frozen=True, eq=False)
+class Fragments:
+    """Every hit of every ray, in no order."""
+
+    grid: Grid
+    triangles: Ints  # (f,)
+    pixels: Ints  # (f,) counted row by row
+    depths: Floats  # (f,)
+
+    def __getitem__(self, chosen: Bools | Ints) -> "Fragments":
+        return Fragments(self.grid, self.triangles[chosen], self.pixels[chosen], self.depths[chosen])
+
+    def nearest(self) -> tuple[Ints, Floats]:
+        """The first triangle (-1: none) and its Y (inf: none) at each pixel, both (rows, columns)."""
+        shape = self.grid.rows, self.grid.columns
+        depth, hit = np.full(shape[0] * shape[1], np.inf), np.full(shape[0] * shape[1], -1)
+        np.minimum.at(depth, self.pixels, self.depths)
+        nearest = self.depths == depth[self.pixels]
+        hit[self.pixels[nearest]] = self.triangles[nearest]
+        return hit.reshape(shape), depth.reshape(shape)
+
+    def weights(self, vertices: Floats, triangles: Ints) -> Floats:
+        """Barycentric, (f, 3), in the mesh that was drawn."""
+        corners = triangles.take(self.triangles, 0).T
+        row, column = np.divmod(self.pixels, self.grid.columns)
+        rows, columns = self.grid.pixels(vertices)
+        r, c = rows[corners] - row, columns[corners] - column
+        areas = np.abs([c[a] * r[b] - c[b] * r[a] for a, b in ((1, 2), (2, 0), (0, 1))]) + TINY
+        return (areas / areas.sum(0)).T
+
+
 def rasterise(vertices: Floats, triangles: Ints, grid: Grid) -> tuple[Ints, Floats]:
     """The first triangle (-1: none) and its Y (inf: none) at each pixel, both (rows, columns)."""
+    return fragments(vertices, triangles, grid).nearest()
+
+
+def fragments(vertices: Floats, triangles: Ints, grid: Grid, culled: Bools | None = None) -> Fragments:
+    """Triangles that are `culled` (t,) are not drawn from behind."""
     row, column = grid.pixels(vertices)
     beyond = np.packbits([row < 0, row > grid.rows - 1, column < 0, column > grid.columns - 1], axis=0)[0][triangles]
     in_view = np.flatnonzero(beyond[:, 0] & beyond[:, 1] & beyond[:, 2] == 0)
@@ -50,7 +86,8 @@ def rasterise(vertices: Floats, triangles: Ints, grid: Grid) -> tuple[Ints, Floa
     first, last = np.maximum(np.ceil(r.min(0)), 0), np.minimum(np.floor(r.max(0)), grid.rows - 1)
     spans_a_column = np.maximum(np.ceil(c.min(0)), 0) <= np.minimum(np.floor(c.max(0)), grid.columns - 1)
     area = (c[1] - c[0]) * (r[2] - r[0]) - (c[2] - c[0]) * (r[1] - r[0])
-    drawn = np.flatnonzero((first <= last) & spans_a_column & (np.abs(area) > TINY))
+    facing = np.abs(area) if culled is None else np.where(culled[in_view], -area, np.abs(area))
+    drawn = np.flatnonzero((first <= last) & spans_a_column & (facing > TINY))
     r, c, y, area = r.take(drawn, 1), c.take(drawn, 1), vertices[corners.take(drawn, 1), 1], area[drawn]
 
     # Each barycentric coordinate is linear in the pixel, and a scan line is inside where all three are positive.
@@ -71,13 +108,7 @@ def rasterise(vertices: Floats, triangles: Ints, grid: Grid) -> tuple[Ints, Floa
     x = start[span] + ramps(widths)
     y_per_column, y_per_row, y_constant = ((part * y).sum(0)[owner] for part in (per_column, per_row, constant))
     depths = y_per_column[span] * x + (y_per_row * line + y_constant)[span]
-    pixel = line[span] * grid.columns + x
-    depth = np.full(grid.rows * grid.columns, np.inf)
-    np.minimum.at(depth, pixel, depths)
-    nearest = depths == depth[pixel]
-    hit = np.full(len(depth), -1)
-    hit[pixel[nearest]] = in_view[drawn][owner[span[nearest]]]
-    return hit.reshape(grid.rows, grid.columns), depth.reshape(grid.rows, grid.columns)
+    return Fragments(grid, in_view[drawn][owner][span], line[span] * grid.columns + x, depths)
 
 
 def view_turn(yaw: float, pitch: float) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..anatomy.face import EYEBALLS, Face, Part
 from ..arrays import TINY, Bools, Floats, Ints, dot, norm
-from ..constraints.checks import FOLDS_LIMIT, eye_showing
+from ..checks.contacts import FOLDS_LIMIT, eye_showing
 from ..constraints.contacts import closures, is_shut
 from ..constraints.features import LID_PLAY, LidTarget
 from ..constraints.linings import Linings, outer_jaw_weights

@@ -8,7 +8,8 @@ from itertools import compress
 import numpy as np
 
 from ..arrays import Bools, Floats, norm, swapped
-from ..constraints.checks import Check, check_keys
+from ..checks.check import Check
+from ..checks.contacts import check_keys
 from ..constraints.solve import ConstraintSolver
 from ..head import Shapes
 from ..keys.names import driving_keys, in_between

@@ -11,7 +11,7 @@ from facewright.formats.library.folders import average_reference
 from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.anatomy.face import Part
 from facewright.solver.arrays import norm
-from facewright.solver.constraints.checks import check_keys
+from facewright.solver.checks.contacts import check_keys
 from facewright.solver.constraints.contacts import closures
 from facewright.solver.errors import FacewrightError
 from facewright.solver.keys.names import ARKIT

@@ -15,7 +15,7 @@ from facewright.formats.library.folders import Library, average_reference, templ
 from facewright.solver.anatomy.analysis import analyse
 from facewright.solver.anatomy.face import Part
 from facewright.solver.arrays import norm, smoothstep
-from facewright.solver.constraints.checks import check_keys
+from facewright.solver.checks.contacts import check_keys
 from facewright.solver.errors import FacewrightError
 from facewright.solver.geometry.rigid import best_rigid
 from facewright.solver.head import Head, Shapes

@@ -10,7 +10,7 @@ from facewright.bridge.keys.shape_keys import read_shapes
 from facewright.bridge.mesh.meshes import add_mesh_object, coordinates, triangles, world_neutral
 from facewright.operators import runner
 from facewright.solver.anatomy.face import MOUTH, Part
-from facewright.solver.constraints.checks import check_keys
+from facewright.solver.checks.contacts import check_keys
 from facewright.solver.constraints.contacts import closures, gap_changes
 from facewright.solver.geometry.rigid import best_rigid
 from facewright.solver.steps import finish

@@ -13,7 +13,7 @@ from support.heads import average_reference
 from facewright.formats.key_sets import key_sets
 from facewright.solver.anatomy.face import MOUTH, Part
 from facewright.solver.arrays import dot, norm, unit
-from facewright.solver.constraints.checks import check_keys
+from facewright.solver.checks.contacts import check_keys
 from facewright.solver.constraints.creases import Creases
 from facewright.solver.errors import FacewrightError
 from facewright.solver.geometry.mesh import area_vectors, twin_half_edges

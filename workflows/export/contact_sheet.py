@@ -8,7 +8,7 @@ from ...bridge.keys.shape_keys import read_shapes
 from ...bridge.mesh.meshes import read_head
 from ...bridge.records.scan_state import key_names
 from ...settings.root import Report
-from ...solver.contact_sheet import contact_sheet
+from ...solver.contact_sheet import Portraits, contact_sheet
 from ...solver.errors import FacewrightError
 from ...solver.keys.plan import slider_names
 from ...solver.steps import Steps, within
@@ -28,8 +28,8 @@ class DrawSheet(Workflow):
         self.captions = letterings(["neutral", *slider_names(list(order))])
 
     def solve(self) -> Steps[None]:
-        anatomy = (yield from within(self.know_head, 0, 0.2)).anatomy
-        drawing = contact_sheet(anatomy.face, anatomy.shapes_on_face(self.shapes), self.captions)
+        known = yield from within(self.know_head, 0, 0.2)
+        drawing = contact_sheet(Portraits(known.head, known.paint, known.anatomy), self.shapes, self.captions)
         self.picture = yield from within(drawing, 0.2, 1)
 
     def write(self, context: Context) -> Report:

@@ -12,19 +12,23 @@ from ...bridge.records.rig_record import RigSetup, write_rig_record
 from ...bridge.selection import selected_meshes
 from ...formats.landmarks import named_landmarks
 from ...settings.root import Report
+from ...solver.checks.inspection import inspect_rig
+from ...solver.checks.rigged_head import RiggedHead
 from ...solver.keys.names import driving_keys
 from ...solver.keys.plan import slider_names
 from ...solver.library.lending import with_lent_keys
-from ...solver.rig import rig, with_kept_keys
+from ...solver.rig import copied_keys, rig, with_kept_keys
 from ...solver.steps import Progress, Steps, within
 from ...solver.transfer.pipeline import TransferSettings
 from ..heads import read_anatomy_job
+from ..landmarks.findings import list_findings
 from ..landmarks.parts import list_parts
 from ..library.choice import choice_report, read_choice, wanted_keys
-from ..reports import checks_report, failed_checks
+from ..reports import checks_report
 from ..workflow import Workflow
 
 _NOTHING_WRITTEN = "Nothing was written: these keys were all made or edited by hand. Replace Edited Keys replaces them"
+_HOLLOW = 'The mouth of "{}" has no inside, so the back of the head shows when it opens'
 
 
 class RigFace(Workflow):
@@ -42,13 +46,16 @@ class RigFace(Workflow):
         anatomy, in_betweens, settings = self.known.anatomy, self.options.in_betweens, self.settings(TransferSettings)
         self.chosen = chosen = self.choice.choose(anatomy.face, wanted_keys(self.options))
         wanted = wanted_keys(self.options, chosen.reference.shapes.names)
-        made = yield from within(rig(anatomy, chosen.reference, wanted, in_betweens, settings), 0.3, 1)
+        made = yield from within(rig(anatomy, chosen.reference, wanted, in_betweens, settings), 0.3, 0.85)
         gaps = {mix.name: mix for mix in wanted if mix.name in chosen.lendable and mix.name in made.left_out}
         if chosen.lender and gaps:
             lending = rig(anatomy, chosen.lender, list(gaps.values()), in_betweens, settings)
-            made = yield from within(with_lent_keys(made, lending, list(gaps)), 1, 1)
+            made = yield from within(with_lent_keys(made, lending, list(gaps)), 0.85, 0.85)
         self.rig = with_kept_keys(made, anatomy, self.kept.shapes, self.kept.spans, wanted)
         self.lent = [name for name in gaps if name in self.rig.shapes.names]
+        yield Progress("Looking at the result", 0.85)
+        rigged = RiggedHead(self.known.head, self.known.paint, anatomy, self.rig.shapes, copied_keys(wanted))
+        self.inspection = yield from within(inspect_rig(rigged, self.rig.checks), 0.85, 1)
 
     def write(self, context: Context) -> Report:
         known, chosen, rig, lent, spellings = self.known, self.chosen, self.rig, self.lent, self.kept.spellings
@@ -70,7 +77,8 @@ class RigFace(Workflow):
         list_parts(context, known)
         sliders = {spellings.own(skin, name) for name in slider_names(shapes.names)} & set(written.keys)
         made = f"{len(sliders)} expressions on {', '.join(written.objects)}, from {chosen.label}"
-        checks = {name: check for name, check in rig.checks.items() if written.keys or not check.passed}
+        checks = {name: check for name, check in self.inspection.checks.items() if written.keys or not check.passed}
+        findings = list_findings(context, known, checks)
         lender = chosen.lender and chosen.lender.name
         return {
             "summary": made if written.keys else _NOTHING_WRITTEN,
@@ -82,7 +90,8 @@ class RigFace(Workflow):
             "kept": written.kept,
             "left_out": rig.left_out,
             "limited": rig.limited,
-            "checks": checks_report(checks),
+            "checks": checks_report(checks, known.head),
+            "doubts": findings["doubts"],
             "warnings": [
                 *known.warnings,
                 *chosen.warnings,
@@ -90,7 +99,8 @@ class RigFace(Workflow):
                 *written.warnings,
                 *_by_reason("Left out", rig.left_out),
                 *_by_reason("Limited", rig.limited),
-                *failed_checks(rig.checks),
+                *([_HOLLOW.format(skin)] if self.inspection.is_hollow else []),
+                *findings["warnings"],
             ],
         }
 

@@ -1,0 +1,1 @@
+"""Measure a finished rig as a rigger would first look at it."""

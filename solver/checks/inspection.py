@@ -1,0 +1,41 @@
+"""Every check that looks at pictures of the whole head."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from ..anatomy.face import EYEBALLS, MOUTH
+from ..steps import Progress, Steps
+from .check import Check
+from .exterior import Exterior
+from .eyes import Eye
+from .mouth import Mouth
+from .rigged_head import RiggedHead
+from .teeth import check_teeth
+
+
+class Inspection(NamedTuple):
+    checks: dict[str, Check]  # each at its worst, with vertices of the head
+    is_hollow: bool  # the mouth has no inside, which no rig can mend
+
+
+def inspect_rig(head: RiggedHead, earlier: Mapping[str, Check]) -> Steps[Inspection]:
+    """Adds those checks that the head and its keys allow to the `earlier` ones."""
+    checks, is_hollow = dict(earlier), False
+
+    def keep_worst(measured: Iterable[tuple[str, Check]]) -> None:
+        for name, check in measured:
+            if name not in checks or check.value > checks[name].value:
+                checks[name] = check
+
+    for opening in sorted(EYEBALLS.keys() - head.face.sealed):
+        yield Progress("Looking at the eyes", 0)
+        keep_worst(Eye(head, opening).checks())
+    if MOUTH not in head.face.sealed:
+        yield Progress("Looking at the mouth", 0.4)
+        mouth = Mouth(head)
+        keep_worst(mouth.checks())
+        keep_worst(check_teeth(mouth))
+        is_hollow = mouth.is_hollow
+    yield Progress("Looking at the skin", 0.8)
+    keep_worst(Exterior(head).checks())
+    return Inspection(checks, is_hollow)
