@@ -22,6 +22,8 @@ from .steps import Progress, Steps
 TILE_WIDTH, _TILE_HEIGHT, _CAPTION_HEIGHT = 200, 250, 22
 _LETTER_PIXELS = 17
 _YAW = 12
+# A short face has its brows as high as any other.
+_HIGHEST_CHIN = -100.0
 _TINTS = {
     Part.UPPER_TEETH: (1, 0.98, 0.92),
     Part.LOWER_TEETH: (1, 0.98, 0.92),
@@ -55,7 +57,7 @@ class Portraits:
         # One colour all over, such as an importer's default material, shows less than clay does.
         is_plain = (of_face.slots == NO_TEXTURE).all() and not np.ptp(of_face.tints, axis=(0, 1)).any()
         paint = Paint.blank(len(in_face)) if is_plain else paint
-        chin = face.landmarks[LANDMARK["chin"], 2]
+        chin = min(face.landmarks[LANDMARK["chin"], 2], _HIGHEST_CHIN)
         top, bottom = -0.55 * chin, 1.38 * chin
         step = (top - bottom) / (_TILE_HEIGHT * scale)
         self._grid = Grid.around(0, (top + bottom) / 2, TILE_WIDTH * scale * step / 2, (top - bottom) / 2, step)

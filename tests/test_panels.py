@@ -101,6 +101,15 @@ def test_a_bare_head_shows_its_markers_parts_and_errors(scene, tmp_path, report)
     assert expected | {report()["error"]} <= draw_sidebar()
 
 
+def test_a_failed_check_has_its_buttons_after_other_operators_too(scene, tmp_path):
+    marks = add_sample(tmp_path)
+    bpy.context.view_layer.objects.active = bpy.data.objects["Teeth"]
+    ops.assign_part(part="LOWER_TEETH")
+    ops.rig_face(landmarks=marks, key_sets=set(), single_keys="jawOpen")
+    ops.reset_expressions()
+    assert {"facewright.select_finding", "facewright.assign_finding", "Make Upper Teeth"} <= draw_sidebar()
+
+
 def test_a_running_job_takes_the_place_of_rig_face(scene, request):
     job = bpy.context.window_manager.facewright
     request.addfinalizer(lambda: job.property_unset("stage"))
@@ -123,6 +132,7 @@ def test_a_head_with_keys_scans_and_bones_shows_everything(tmp_path):
     settings.selected_bones_only, settings.rig.single_keys, settings.expressions.search = True, "tongueOut", "jaw"
     drawn |= draw_sidebar()
     assert set(registered(bpy.types.Panel, bpy.types.Menu, bpy.types.UIList)) <= drawn
-    # These need markers, a Mirror modifier or unlinked meshes, or have a handle or a slider in place of a button.
+    # These need markers, a Mirror modifier, unlinked meshes or a fault, or have a handle or a slider for a button.
     elsewhere = "clear_landmarks mirror_landmarks make_mirror_real link_sliders move_landmark set_strength"
+    elsewhere += " select_finding assign_finding"
     assert {name for name in dir(ops) if f"facewright.{name}" not in drawn} == set(elsewhere.split())

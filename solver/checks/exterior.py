@@ -124,7 +124,10 @@ class Exterior:
         beard = (high[:, 2] < _HAIRLINE / 2) & (low[:, 2] < nose[2]) & (high[:, 2] > chin[2])
         beard &= high[:, 1] < _EARS + _LARGE / 4
         large &= ~beard | self._glasses
-        large &= self._glasses | (self._near_moving_skin(large, _OFF_SKIN)[0] < _ON_SKIN_SHARE)
+        # Brows may be one long piece on the skin, and an outline is a shell around all of it, but a cap is neither.
+        over_nose = np.bincount(head.pieces, norm(head.mesh.vertices - nose) < _OFF_SKIN) > 0
+        may_follow = large & ~self._glasses & (over_nose | (high[:, 2] < _HAIRLINE))
+        large &= self._near_moving_skin(may_follow, _OFF_SKIN)[0] < _ON_SKIN_SHARE
         rows = np.flatnonzero(large[head.pieces])
         if not len(rows):
             return STRAY_MOTION
@@ -148,6 +151,7 @@ class Exterior:
         rows = np.flatnonzero(self._glasses[head.pieces])
         if not len(rows):
             return
+        yield THROUGH_GLASSES
         glasses = head.triangles_in(self._glasses[head.pieces])
         low, high = head.mesh.vertices[rows].min(0), head.mesh.vertices[rows].max(0)
         high[1] = min(high[1], _ON_SKIN + head.face.landmarks[:, 1].max())

@@ -29,6 +29,8 @@ _FILM_WIDTH = 0.8
 _SHUT = 0.1
 # The lid is what falls by this share of its edge's fall.
 _LID = 0.4
+# An iris is at least this much darker than the white.
+_CONTRAST = 0.15
 
 
 class Eye:
@@ -124,7 +126,7 @@ class Eye:
 
     @cached_property
     def _iris(self) -> Ints:
-        """The triangle at each pixel of the dark of the eye or, if it is all one colour, of its middle."""
+        """The triangle at each pixel of the dark of the eye or, if it is all one colour, of what lies in it."""
         head, camera = self.head, self.cameras[0]
         low, high = head.piece_boxes
         is_eye = head.parts == EYEBALLS[self.opening]
@@ -137,7 +139,13 @@ class Eye:
         if not middle.any():
             return shot.hit[middle]
         brightness = head.paint.at(shot.hit[middle], shot.points(middle).weights)[:, :3].mean(1)
-        return shot.hit[middle][brightness <= (brightness.min() + brightness.max()) / 2]
+        shown = shot.hit[middle]
+        is_loose = head.triangles_in(head.parts != Part.SKIN)[shown]
+        if not is_loose.any() and not is_eye.any():
+            return shown[:0]  # that there is no eyeball is told with the keys that it limits
+        if np.ptp(brightness) > _CONTRAST:
+            return shown[brightness < (brightness.min() + brightness.max()) / 2]
+        return shown[is_loose] if is_loose.any() else shown
 
     def _still(self, key: str) -> Check:
         head, part, corners = self.head, EYEBALLS[self.opening], self.head.mesh.triangles[self._iris]
