@@ -154,7 +154,7 @@ class Exterior:
         yield THROUGH_GLASSES
         glasses = head.triangles_in(self._glasses[head.pieces])
         low, high = head.mesh.vertices[rows].min(0), head.mesh.vertices[rows].max(0)
-        high[1] = min(high[1], _ON_SKIN + head.face.landmarks[:, 1].max())
+        high[1] = head.face.landmarks[:, 1].max() + _OFF_SKIN
         face = head.triangles_in(head.parts != Part.STILL)
         near = np.flatnonzero(((head.mesh.vertices > low) & (head.mesh.vertices < high)).all(1) & (head.reach > 0))
         gaps = cKDTree(head.mesh.vertices[rows]).query(head.mesh.vertices[near])[0]

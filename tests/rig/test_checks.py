@@ -194,8 +194,12 @@ def test_cheeks_that_swell_come_through_the_glasses():
     assert {"Head", "Glasses"} <= set(rigged.head.owners(check.rows))
 
 
-@pytest.mark.parametrize("worn", ["Glasses", "Helmet"])
-def test_what_is_worn_must_not_follow_the_skin(worn):
-    rigged = rigged_with(getattr(hard_heads, worn.lower()), **{worn: Part.FOLLOWER})
-    name, _, remedy = faults(rigged)["stray_motion"]
-    assert (name, remedy) == (worn, Part.STILL)
+def test_glasses_must_not_follow_the_skin():
+    name, _, remedy = faults(rigged_with(hard_heads.glasses, Glasses=Part.FOLLOWER))["stray_motion"]
+    assert (name, remedy) == ("Glasses", Part.STILL)
+
+
+def test_a_helmet_must_not_move_with_the_brows():
+    rigged = rigged_with(hard_heads.helmet, Helmet=Part.STILL)
+    keys = changed(rigged, "browInnerUp", rigged.spans["Helmet"], lambda delta: delta + [0, 0, 1])
+    assert faults(rigged, keys) == {"stray_motion": ("Helmet", "browInnerUp", Part.STILL)}
