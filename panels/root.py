@@ -94,10 +94,10 @@ def _draw_findings(layout: UILayout, context: Context) -> None:
     header.label(text=f"{len(findings)} to look at")
     for index, finding in enumerate(findings if body else ()):
         paragraph(body, context, finding.text, "QUESTION" if finding.is_doubt else "ERROR")
-        row = body.split(factor=0.35, align=True)
+        row = body.split(factor=0.3, align=True)
         row.operator("facewright.select_finding", text="Select").index = index
         if finding.remedy:
-            row.operator("facewright.assign_finding", text=f"Make {PART_LABELS[finding.remedy]}").index = index
+            row.operator("facewright.assign_finding", text=f"Assign {PART_LABELS[finding.remedy]}").index = index
 
 
 @lru_cache(maxsize=1)

@@ -107,7 +107,7 @@ def test_a_failed_check_has_its_buttons_after_other_operators_too(scene, tmp_pat
     ops.assign_part(part="LOWER_TEETH")
     ops.rig_face(landmarks=marks, key_sets=set(), single_keys="jawOpen")
     ops.reset_expressions()
-    assert {"facewright.select_finding", "facewright.assign_finding", "Make Upper Teeth"} <= draw_sidebar()
+    assert {"facewright.select_finding", "facewright.assign_finding", "Assign Upper Teeth"} <= draw_sidebar()
 
 
 def test_a_running_job_takes_the_place_of_rig_face(scene, request):

@@ -18,7 +18,7 @@ from .rigged_head import RiggedHead
 
 TORN_SEAMS = Check("Seam that tears", 0, "mm", 0.2)
 THROUGH_GLASSES = Check("Skin through the glasses", 0, "%", 3.0)
-NO_PART_ON_SKIN = Check("Piece left behind by the skin that it lies on", 0, "mm", 2.0)
+NO_PART_ON_SKIN = Check("Still piece on moving skin", 0, "mm", 2.0)
 STRAY_MOTION = Check("Hair, glasses or clothes that move", 0, "mm", 0.3)
 
 # Lids and lips are meant to part, this share of their opening's width from its edges.

@@ -41,7 +41,9 @@ class Eye:
         low, high = self.edges.min((0, 1)), self.edges.max((0, 1))
         low = low - self.width * np.array([_SURROUND, 0, _SURROUND])
         high = high + self.width * np.array([_SURROUND, _DEEPEST, _SURROUND])
-        self.cameras = [Camera(head, low, high, self.width / _PIXELS_ACROSS, yaw) for yaw in YAWS]
+        # From the other side the nose is in the way.
+        yaws = [yaw for yaw in YAWS if yaw * self.edges[..., 0].mean() >= 0]
+        self.cameras = [Camera(head, low, high, self.width / _PIXELS_ACROSS, yaw) for yaw in yaws]
         self._outer = head.triangles_in(head.outer)
         self._film = self.cameras[0].neutral.opening(opening)
         self._middle = ~self.cameras[0].grown(np.isinf(self._film), _RIM * self.width)

@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial import cKDTree
 
 from ..anatomy.face import MOUTH, Part
-from ..arrays import Bools, Ints, cells, dot, norm
+from ..arrays import Bools, Floats, Ints, cells, dot
 from .camera import YAWS, Camera, Shot
 from .check import Check
 from .rigged_head import RiggedHead
@@ -23,8 +23,9 @@ _PIXELS_ACROSS = 40
 # As shares of the mouth's width: how far the view reaches beside, behind, above and below the lips.
 _BESIDE, _BEHIND, _ABOVE, _BELOW = 0.4, 0.8, 0.5, 1.0
 _RIM, _SKIN_BEHIND, _PARTED = 0.06, 0.4, 0.04
-# The motion for which a pose is looked at from the front, and from the sides too.
-_FELT, _FAR = 0.04, 0.2
+# The motion of teeth towards the skin for which a pose is looked at from the front, and from the sides too.
+_FRONT_VIEW, _SIDE_VIEW = 0.03, 0.15
+_LEAST_JAW_DROP = 0.2
 # In millimetres behind the lips, since a small mouth has as deep a throat as a large one.
 _THROAT = 100.0
 # A mouth that shows more emptiness than this was modelled without an inside.
@@ -74,7 +75,7 @@ class Mouth:
     def _widest_key(self) -> str | None:
         """Of keys under other names, the one that drops the lower lip most, if that is as far as a jaw would."""
         drops = -self.head.edge_motions[MOUTH][:, 1, :, 2].mean(1)
-        return self.head.keys[drops.argmax()] if drops.max() > _FAR * self.width else None
+        return self.head.keys[drops.argmax()] if drops.max() > _LEAST_JAW_DROP * self.width else None
 
     @cached_property
     def _open(self) -> Shot:
@@ -121,18 +122,21 @@ class Mouth:
         width, depth, _ = np.ptp(self.head.mesh.vertices[rows], axis=0)
         return Part.TONGUE if depth > width else self.jaw_of(rows)
 
-    def _buried(self) -> Bools:
-        """(n,) contents that no key brings near the skin, which are most of a detailed mouth and need not be drawn."""
-        head, buried = self.head, np.zeros(len(self.head.mesh), bool)
-        rows, skin = np.flatnonzero(self.contents), np.flatnonzero(head.outer)
+    def _near_skin(self) -> tuple[Bools, Floats]:
+        """The contents (n,) that some key brings near the skin, and how far each key (keys,) brings any towards it.
+
+        The rest is most of a detailed mouth, and need not be drawn.
+        """
+        head, near = self.head, np.zeros(len(self.head.mesh), bool)
+        rows, skin, vertices = np.flatnonzero(self.contents), np.flatnonzero(head.outer), head.mesh.vertices
         # One vertex stands for all in its cell.
-        first, cell = cells(head.mesh.vertices[rows], 2 * self.step)
-        nearest = cKDTree(head.mesh.vertices[skin], balanced_tree=False).query(head.mesh.vertices[rows[first]])[1]
-        above, normals = skin[nearest], head.mesh.normals[skin[nearest]]
-        depths = dot(head.mesh.vertices[above] - head.mesh.vertices[rows[first]], normals)
-        closing = dot(head.motions(rows[first]) - head.motions(above), normals).max(0)
-        buried[rows] = (np.abs(depths) - closing > 2 * self.step)[cell]
-        return buried
+        first, cell = cells(vertices[rows], 2 * self.step)
+        above = skin[cKDTree(vertices[skin], balanced_tree=False).query(vertices[rows[first]], eps=0.2)[1]]
+        depths = np.abs(dot(vertices[above] - vertices[rows[first]], head.mesh.normals[above]))
+        closing = dot(head.motions(rows[first]) - head.motions(above), head.mesh.normals[above])
+        reaches = depths - closing < 2 * self.step
+        near[rows] = reaches.any(0)[cell]
+        return near, (closing * reaches).max(1)
 
     def _through(self) -> Iterator[Check]:
         """The area that shows on the skin outside the lips, over the square of the mouth's width."""
@@ -141,14 +145,16 @@ class Mouth:
             return
         inside, outer = head.triangles_in(self.contents), head.triangles_in(head.outer)
         tongue = head.triangles_in(head.parts == Part.TONGUE)
-        moved = norm(head.edge_motions[MOUTH]).max((1, 2))
-        near = ((head.mesh.vertices > self.low) & (head.mesh.vertices < self.high)).all(1)
-        moved = np.maximum(moved, head.travels(np.flatnonzero(near & ~head.lining)).max(1, initial=0))
-        drawn = ~(inside | head.triangles_in(head.lining)) | (inside & ~head.triangles_in(self._buried()))
+        near, closing = self._near_skin()
+        drawn = np.where(inside, ~head.triangles_in(~near), ~head.triangles_in(head.lining))
+        yield TEETH_THROUGH
         for yaw in YAWS:
+            poses = np.flatnonzero(closing > (_SIDE_VIEW if yaw else _FRONT_VIEW) * self.width)
+            if not len(poses):
+                continue
             camera = Camera(head, self.low, self.high, self.step, yaw, drawn)
             at_rest = camera.grown(inside[camera.neutral.hit], _RIM * self.width)
-            for index in np.flatnonzero(moved > (_FAR if yaw else _FELT) * self.width):
+            for index in poses:
                 shot = camera.shot(head.keys[index])
                 outside = inside[shot.hit] & ~at_rest & shot.over(outer, _SKIN_BEHIND * self.width)
                 if outside.any():
