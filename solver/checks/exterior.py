@@ -35,7 +35,7 @@ _GLASSES_REACH, _GLASSES_PIXEL = 45.0, 1.0
 _SAMPLES = 3000
 
 
-class Exterior:
+class ExteriorChecks:
     def __init__(self, head: RiggedHead) -> None:
         self.head, marks = head, head.face.landmarks
         low, high = marks.min(0) - _AROUND_LANDMARKS, marks.max(0) + _AROUND_LANDMARKS

@@ -33,7 +33,7 @@ _LID = 0.4
 _CONTRAST = 0.15
 
 
-class Eye:
+class EyeChecks:
     def __init__(self, head: RiggedHead, opening: str) -> None:
         self.head, self.opening, self.width = head, opening, head.face.width(opening)
         self.side = next(word for word, letter in SIDES.items() if opening.endswith(letter))

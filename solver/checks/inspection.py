@@ -6,9 +6,9 @@ from typing import NamedTuple
 from ..anatomy.face import EYEBALLS, MOUTH
 from ..steps import Progress, Steps
 from .check import Check
-from .exterior import Exterior
-from .eyes import Eye
-from .mouth import Mouth
+from .exterior import ExteriorChecks
+from .eyes import EyeChecks
+from .mouth import MouthChecks
 from .rigged_head import RiggedHead
 from .teeth import check_teeth
 
@@ -29,13 +29,13 @@ def inspect_rig(head: RiggedHead, earlier: Mapping[str, Check]) -> Steps[Inspect
 
     for opening in sorted(EYEBALLS.keys() - head.face.sealed):
         yield Progress("Looking at the eyes", 0)
-        keep_worst(Eye(head, opening).checks())
+        keep_worst(EyeChecks(head, opening).checks())
     if MOUTH not in head.face.sealed:
         yield Progress("Looking at the mouth", 0.4)
-        mouth = Mouth(head)
+        mouth = MouthChecks(head)
         keep_worst(mouth.checks())
         keep_worst(check_teeth(mouth))
         is_hollow = mouth.is_hollow
     yield Progress("Looking at the skin", 0.8)
-    keep_worst(Exterior(head).checks())
+    keep_worst(ExteriorChecks(head).checks())
     return Inspection(checks, is_hollow)

@@ -32,7 +32,7 @@ _THROAT = 100.0
 _HOLLOW = 0.5
 
 
-class Mouth:
+class MouthChecks:
     def __init__(self, head: RiggedHead) -> None:
         self.head, self.width, self.edges = head, head.face.width(MOUTH), head.edges(MOUTH)
         self.low = self.edges.min((0, 1)) - self.width * np.array([_BESIDE, 0, _BELOW])

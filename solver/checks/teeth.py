@@ -10,7 +10,7 @@ from ..geometry.raster import Grid, rasterise
 from ..geometry.rigid import Rigid
 from .camera import Camera
 from .check import Check
-from .mouth import Mouth
+from .mouth import MouthChecks
 
 WRONG_JAW = Check("Teeth or gums on the wrong jaw", 0, "%", 10.0)
 TEETH_BENT = Check("Teeth or gums that bend", 0, "%", 2.0)
@@ -30,7 +30,7 @@ _GUM_WIDTH, _ROOTS = 0.9, 0.15
 _SAMPLES, _MOST_TONGUES = 200, 8
 
 
-def check_teeth(mouth: Mouth) -> Iterator[tuple[str, Check]]:
+def check_teeth(mouth: MouthChecks) -> Iterator[tuple[str, Check]]:
     head = mouth.head
     teeth = mouth.contents & (head.parts != Part.TONGUE)
     tongues = np.unique(head.pieces[mouth.contents & ~teeth])
@@ -44,7 +44,7 @@ def check_teeth(mouth: Mouth) -> Iterator[tuple[str, Check]]:
             yield from (("wrong_jaw", check) for check in _wrong_jaw(mouth, teeth, mouth.open_key))
 
 
-def _is_enamel(mouth: Mouth, piece: Bools) -> bool:
+def _is_enamel(mouth: MouthChecks, piece: Bools) -> bool:
     """White, on a head whose skin is not."""
     head = mouth.head
 
@@ -58,7 +58,7 @@ def _is_enamel(mouth: Mouth, piece: Bools) -> bool:
     return is_white(piece) and not is_white(head.outer)
 
 
-def _is_arch(mouth: Mouth, piece: Bools) -> bool:
+def _is_arch(mouth: MouthChecks, piece: Bools) -> bool:
     """Wide, and empty in the middle when seen from above."""
     mesh = mouth.head.mesh.within(piece)[1]
     if not len(mesh) or np.ptp(mesh.vertices[:, 0]) < _ARCH_WIDTH * mouth.width:
@@ -69,7 +69,7 @@ def _is_arch(mouth: Mouth, piece: Bools) -> bool:
     return not covered.any()
 
 
-def _holds_teeth(mouth: Mouth, piece: Bools, teeth: Bools) -> bool:
+def _holds_teeth(mouth: MouthChecks, piece: Bools, teeth: Bools) -> bool:
     """A gum is as wide as its teeth, and covers their roots from the front. A tongue lies inside their arch."""
     head = mouth.head
     lower = teeth & (head.parts != Part.UPPER_TEETH)
@@ -81,7 +81,7 @@ def _holds_teeth(mouth: Mouth, piece: Bools, teeth: Bools) -> bool:
     return bool(covered.sum() > _ROOTS * (shot.of(theirs).hit >= 0).sum())
 
 
-def _bent(mouth: Mouth, teeth: Bools) -> Check:
+def _bent(mouth: MouthChecks, teeth: Bools) -> Check:
     """The furthest that a key takes a piece from a rigid motion, over the mouth's width."""
     head, found = mouth.head, TEETH_BENT
     # Where teeth are joined to the lining, the vertices of the joint belong to both.
@@ -96,7 +96,7 @@ def _bent(mouth: Mouth, teeth: Bools) -> Check:
     return found
 
 
-def _wrong_jaw(mouth: Mouth, teeth: Bools, key: str) -> Iterator[Check]:
+def _wrong_jaw(mouth: MouthChecks, teeth: Bools, key: str) -> Iterator[Check]:
     """With the skin taken away, the top of the dentures must stay and their bottom must drop."""
     head, width = mouth.head, mouth.width
     drop = (mouth.edges - head.edges(MOUTH, key))[1, EDGE_POINTS // 2, 2]
