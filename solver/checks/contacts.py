@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..anatomy.edges import Outline
 from ..anatomy.face import EDGE_POINTS, EYEBALLS, MOUTH, OPENINGS, Face
+from ..anatomy.outline import Outline
 from ..arrays import Floats, Ints, swapped
 from ..constraints.contacts import gap_changes
 from ..constraints.creases import Creases
