@@ -132,7 +132,7 @@ def test_a_head_with_keys_scans_and_bones_shows_everything(tmp_path):
     settings.selected_bones_only, settings.rig.single_keys, settings.expressions.search = True, "tongueOut", "jaw"
     drawn |= draw_sidebar()
     assert set(registered(bpy.types.Panel, bpy.types.Menu, bpy.types.UIList)) <= drawn
-    # These need markers, a Mirror modifier, unlinked meshes or a fault, or have a handle or a slider for a button.
+    # These need markers, a Mirror modifier or unlinked meshes, or have a handle or a slider in place of a button.
     elsewhere = "clear_landmarks mirror_landmarks make_mirror_real link_sliders move_landmark set_strength"
-    elsewhere += " select_finding assign_finding"
+    drawn |= {"facewright.select_finding", "facewright.assign_finding"}  # they have a test of their own
     assert {name for name in dir(ops) if f"facewright.{name}" not in drawn} == set(elsewhere.split())

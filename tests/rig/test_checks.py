@@ -69,7 +69,7 @@ def test_the_sample_passes_every_check():
     assert not found.is_hollow
 
 
-@pytest.mark.parametrize("name", ["beard", "helmet", "cornea_shells", "joined_teeth", "split_faces", "lips_parted"])
+@pytest.mark.parametrize("name", ["beard", "cornea_shells", "joined_teeth", "split_faces", "lips_parted"])
 def test_other_sound_heads_pass(name):
     assert faults(rigged_with(getattr(hard_heads, name))) == {}
 
@@ -201,5 +201,6 @@ def test_glasses_must_not_follow_the_skin():
 
 def test_a_helmet_must_not_move_with_the_brows():
     rigged = rigged_with(hard_heads.helmet, Helmet=Part.STILL)
+    assert faults(rigged) == {}
     keys = changed(rigged, "browInnerUp", rigged.spans["Helmet"], lambda delta: delta + [0, 0, 1])
     assert faults(rigged, keys) == {"stray_motion": ("Helmet", "browInnerUp", Part.STILL)}
