@@ -31,7 +31,7 @@ def checks_report(checks: Mapping[str, Check], head: Head | None = None) -> Repo
 
 def check_warning(check: Check, objects: Sequence[str] = ()) -> str:
     where = " in ".join(filter(None, (quoted(objects), check.key)))
-    return f"{check.label}{where and f' ({where})'}: {check.value:.2f} {check.unit}, above {check.limit:g}"
+    return f"{check.label}{where and f' ({where})'}: {check.value:.3g} {check.unit}, above {check.limit:g}"
 
 
 def failed_checks(checks: Mapping[str, Check]) -> list[str]:

@@ -14,6 +14,7 @@ from .check import Check
 from .rigged_head import RiggedHead
 
 MOUTH_SLIT = Check("Lips that stay together with the jaw open", 0, "%", 55.0)
+MOUTH_NARROW = Check("Open mouth that is tall and narrow", 0, "%", 125.0)
 MOUTH_HOLES = Check("Hole in the inside of the mouth", 0, "%", 5.0)
 TEETH_THROUGH = Check("Teeth, gums or tongue through the skin", 0, "%", 1.0)
 NO_PART_IN_MOUTH = Check("Piece in the mouth that has no part", 0, "%", 3.0)
@@ -25,7 +26,7 @@ _BESIDE, _BEHIND, _ABOVE, _BELOW = 0.4, 0.8, 0.5, 1.0
 _RIM, _SKIN_BEHIND, _PARTED = 0.06, 0.4, 0.04
 # The motion of teeth towards the skin for which a pose is looked at from the front, and from the sides too.
 _FRONT_VIEW, _SIDE_VIEW = 0.03, 0.15
-_LEAST_JAW_DROP = 0.2
+_LEAST_JAW_DROP, _TOOTH = 0.2, 0.3
 # In millimetres behind the lips, since a small mouth has as deep a throat as a large one.
 _THROAT = 100.0
 # A mouth that shows more emptiness than this was modelled without an inside.
@@ -47,6 +48,10 @@ class MouthChecks:
             yield "no_part_in_mouth", self._without_part(self.open_key)
             if not self.is_hollow:
                 yield "mouth_holes", self._holes(self.open_key)
+        # A vowel may be meant to be narrow.
+        if key := self.head.key_for("jawOpen"):
+            tallness = self._gap.sum(0).max() / max(self._gap.sum(1).max(), 1)
+            yield "mouth_narrow", MOUTH_NARROW.at(100 * tallness, key, self._around(self._gap))
 
     @property
     def is_hollow(self) -> bool:
@@ -93,34 +98,42 @@ class MouthChecks:
         far = behind > np.where(faces_away, _THROAT / 2, _THROAT)
         return self._opening & far & ~head.triangles_in(head.lining | self.contents)[hit]
 
+    @cached_property
+    def _gap(self) -> Bools:
+        """Where the opening has no skin across it."""
+        skin = self._open.of(self.head.triangles_in(self.head.outer))
+        return self._opening & (skin.depth > self._open.opening(MOUTH) + _RIM * self.width)
+
+    def _around(self, pixels: Bools) -> Ints:
+        return self.head.head_rows(self._open.hit[self._open.camera.grown(pixels, self.step) & ~pixels])
+
     def _slit(self, key: str) -> Check:
         """The share of the mouth's width at which the skin has no gap."""
         head, shot = self.head, self._open
-        skin = shot.of(head.triangles_in(head.outer))
-        gap = self._opening & (skin.depth > shot.opening(MOUTH) + _RIM * self.width)
-        parted = gap.sum(0) * self.step > _PARTED * self.width
+        parted = self._gap.sum(0) * self.step > _PARTED * self.width
         shut = 1 - parted.sum() * self.step / np.ptp(head.edges(MOUTH, key)[..., 0]).clip(self.width)
-        together = skin.hit[shot.camera.grown(self._opening, self.step) & ~parted]
+        together = shot.hit[shot.camera.grown(self._opening, self.step) & ~parted]
         return MOUTH_SLIT.at(100 * max(shut, 0), key, head.head_rows(together))
 
     def _holes(self, key: str) -> Check:
-        around = self._open.camera.grown(self._empty, self.step) & ~self._empty
         share = self._empty.sum() / max(self._opening.sum(), 1)
-        return MOUTH_HOLES.at(100 * share, key, self.head.head_rows(self._open.hit[around]))
+        return MOUTH_HOLES.at(100 * share, key, self._around(self._empty))
 
     def _without_part(self, key: str) -> Check:
         head, hit = self.head, self._open.hit
         shown = hit[self._opening & head.triangles_in(self.contents & ~np.isin(head.parts, JAW_PARTS))[hit]]
         if not len(shown):
             return NO_PART_IN_MOUTH
-        pieces = head.pieces[head.mesh.triangles[shown, 0]]
-        rows = np.flatnonzero(head.pieces == np.bincount(pieces).argmax())
+        pieces, areas = np.unique(head.pieces[head.mesh.triangles[shown, 0]], return_counts=True)
+        parts = np.array([self._likely_part(np.flatnonzero(head.pieces == piece)) for piece in pieces])
+        part = Part(np.bincount(parts, areas).argmax())
+        rows = np.flatnonzero(np.isin(head.pieces, pieces[parts == part]))
         share = len(shown) / self._opening.sum()
-        return NO_PART_IN_MOUTH.at(100 * share, key, head.rows[rows], self._likely_part(rows))
+        return NO_PART_IN_MOUTH.at(100 * share, key, head.rows[rows], part)
 
     def _likely_part(self, rows: Ints) -> Part:
         width, depth, _ = np.ptp(self.head.mesh.vertices[rows], axis=0)
-        return Part.TONGUE if depth > width else self.jaw_of(rows)
+        return Part.TONGUE if depth > max(width, _TOOTH * self.width) else self.jaw_of(rows)
 
     def _near_skin(self) -> tuple[Bools, Floats]:
         """The contents (n,) that some key brings near the skin, and how far each key (keys,) brings any towards it.

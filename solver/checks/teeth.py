@@ -15,8 +15,8 @@ from .mouth import MouthChecks
 WRONG_JAW = Check("Teeth or gums on the wrong jaw", 0, "%", 10.0)
 TEETH_BENT = Check("Teeth or gums that bend", 0, "%", 2.0)
 
-# As shares of the mouth's width: how far behind the lips the front teeth stand, and how far a bite may miss their line.
-_FRONT_TEETH, _BITE = 0.5, 0.03
+# As shares of the mouth's width: front teeth lie behind the lips, a bite misses their line, and a root passes it.
+_FRONT_TEETH, _BITE, _ROOT = 0.5, 0.03, 0.1
 # As shares of the lower lip's drop.
 _HELD, _DROPPED = 0.15, 0.3
 # The share of the dentures' height, at the top and at the bottom, whose jaw is beyond doubt.
@@ -115,6 +115,11 @@ def _wrong_jaw(mouth: MouthChecks, teeth: Bools, key: str) -> Iterator[Check]:
     middles = (np.bincount(pieces, heights) / np.bincount(pieces).clip(1))[pieces]
     upper = (rank < _SURE) & (heights > _BITE * width) & (middles > -_BITE * width)
     lower = (rank > 1 - _SURE) & (heights < -_BITE * width) & (middles < _BITE * width)
+    # A single tooth that reaches well past the line is rooted there, however far it overhangs: a buck tooth, or a tusk.
+    low, high = (corner[pieces] for corner in head.piece_boxes)
+    single, level = high[:, 0] - low[:, 0] < _ARCH_WIDTH * width, z[shown] - heights
+    upper &= ~single | (low[:, 2] > level - _ROOT * width)
+    lower &= ~single | (high[:, 2] < level + _ROOT * width)
     for sure, wrong, part in ((upper, drops > _DROPPED, Part.UPPER_TEETH), (lower, drops < _HELD, Part.LOWER_TEETH)):
         share = (sure & wrong).sum() / max(sure.sum(), 1)
         yield WRONG_JAW.at(100 * share, key, head.whole_pieces(corners[sure & wrong, 0]), part)

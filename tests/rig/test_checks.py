@@ -20,6 +20,7 @@ from facewright.solver.steps import finish
 PICTURED = {
     *("blink_open", "eye_through", "eye_holes", "lid_ragged", "iris_still", "mouth_slit", "mouth_holes"),
     *("teeth_through", "teeth_bent", "wrong_jaw", "no_part_in_mouth", "no_part_on_skin", "torn_seams", "stray_motion"),
+    "mouth_narrow",
 }
 
 
@@ -124,6 +125,13 @@ def test_teeth_on_one_jaw_are_on_the_wrong_one(both, remedy):
     assert faults(rigged_with(Teeth=both))["wrong_jaw"] == ("Teeth", "jawOpen", remedy)
 
 
+def test_a_buck_tooth_may_hang_over_the_lower_lip():
+    def buck_tooth(meshes, landmarks):
+        meshes["Teeth"] = disc(LIPS + [0, 7, -1], 4, 9)
+
+    assert "wrong_jaw" not in faults(rigged_with(buck_tooth, Teeth=Part.UPPER_TEETH))
+
+
 def test_teeth_that_are_taken_for_the_tongue_bend():
     rigged = rigged_with(Teeth=[Part.UPPER_TEETH, Part.TONGUE])
     assert faults(rigged)["teeth_bent"] == ("Teeth", "tongueOut", Part.LOWER_TEETH)
@@ -152,7 +160,8 @@ def test_lips_that_part_only_in_the_middle_are_a_slit():
     rows = clean().spans["Head"]
     zipped = smoothstep(9, 5, np.abs(SKIN[:, :1]))
     keys = changed(clean(), "jawOpen", rows, lambda delta: delta * zipped)
-    assert faults(clean(), keys)["mouth_slit"] == ("Head", "jawOpen", None)
+    found = faults(clean(), keys)
+    assert found["mouth_slit"] == found["mouth_narrow"] == ("Head", "jawOpen", None)
 
 
 def test_a_gap_in_the_lining_is_a_hole_and_no_lining_is_hollow():
