@@ -126,7 +126,7 @@ class MouthChecks:
             return NO_PART_IN_MOUTH
         pieces, areas = np.unique(head.pieces[head.mesh.triangles[shown, 0]], return_counts=True)
         parts = np.array([self._likely_part(np.flatnonzero(head.pieces == piece)) for piece in pieces])
-        part = Part(np.bincount(parts, areas).argmax())
+        part = Part(int(np.bincount(parts, areas).argmax()))
         rows = np.flatnonzero(np.isin(head.pieces, pieces[parts == part]))
         share = len(shown) / self._opening.sum()
         return NO_PART_IN_MOUTH.at(100 * share, key, head.rows[rows], part)

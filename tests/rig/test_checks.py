@@ -160,8 +160,13 @@ def test_lips_that_part_only_in_the_middle_are_a_slit():
     rows = clean().spans["Head"]
     zipped = smoothstep(9, 5, np.abs(SKIN[:, :1]))
     keys = changed(clean(), "jawOpen", rows, lambda delta: delta * zipped)
-    found = faults(clean(), keys)
-    assert found["mouth_slit"] == found["mouth_narrow"] == ("Head", "jawOpen", None)
+    assert faults(clean(), keys)["mouth_slit"] == ("Head", "jawOpen", None)
+
+
+def test_corners_that_draw_together_make_the_open_mouth_narrow():
+    inwards = smoothstep(70, 35, norm(SKIN - LIPS))[:, None] * SKIN * [-0.5, 0, 0]
+    keys = changed(clean(), "jawOpen", clean().spans["Head"], lambda delta: delta + inwards)
+    assert faults(clean(), keys)["mouth_narrow"] == ("Head", "jawOpen", None)
 
 
 def test_a_gap_in_the_lining_is_a_hole_and_no_lining_is_hollow():
