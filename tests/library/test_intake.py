@@ -10,7 +10,7 @@ from facewright.formats.key_sets import known_key
 from facewright.formats.library.folders import average_reference
 from facewright.solver.anatomy.face import Part
 from facewright.solver.arrays import norm
-from facewright.solver.constraints.checks import check_keys
+from facewright.solver.checks.contacts import check_keys
 from facewright.solver.constraints.contacts import closures
 from facewright.solver.errors import FacewrightError
 from facewright.solver.keys.names import ARKIT
