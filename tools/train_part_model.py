@@ -16,9 +16,9 @@ from ..solver.anatomy.analysis import first_lining, skin_and_lips
 from ..solver.anatomy.face import Part
 from ..solver.anatomy.roles.choice import widths
 from ..solver.anatomy.roles.context import context
-from ..solver.anatomy.roles.evidence import Evidence, feature_points, gather
+from ..solver.anatomy.roles.evidence import PartEvidence, feature_points, gather
 from ..solver.anatomy.roles.model import ROLE, ROLES, PartModel, Prior
-from ..solver.anatomy.roles.samples import Samples
+from ..solver.anatomy.roles.samples import PieceSamples
 from ..solver.arrays import Floats, Ints
 from ..solver.errors import FacewrightError
 from ..solver.geometry.network import Network
@@ -33,7 +33,7 @@ _ROLE_OF_PART = np.array([ROLE.get(part, -1) for part in Part])
 
 
 class Example(NamedTuple):
-    evidence: Evidence
+    evidence: PartEvidence
     places: tuple[Floats, Ints, Floats]  # as `context` takes them
     widths: tuple[float, float]
     roles: Ints  # (s,)
@@ -55,13 +55,13 @@ def example(number: int) -> Example | None:
         shell, marks, lips = skin_and_lips(made.head, made.landmarks, None, False, made.clues)
     except FacewrightError:
         return None
-    samples = Samples(shell, marks)
+    samples = PieceSamples(shell, marks)
     vertices = samples.on_head.nearest_vertices
     roles = _ROLE_OF_PART[made.parts[vertices]]
     if not (roles >= 0).any():
         return None
     found = gather(shell, samples, first_lining(shell, marks, lips), marks, prior(), made.clues)
-    small = Evidence(found.of_samples.astype(np.float16), found.of_pieces.astype(np.float16), found.piece)
+    small = PartEvidence(found.of_samples.astype(np.float16), found.of_pieces.astype(np.float16), found.piece)
     # Between every sample counting alike, which favours large teeth, and every item, which favours a caruncle.
     item = np.searchsorted(made.head.starts, vertices, side="right") * len(ROLES) + roles
     shares = (roles >= 0) / np.bincount(item)[item] ** 0.65

@@ -24,7 +24,7 @@ from .outline import Chart, Outline
 from .roles.choice import Choice, choose, weigh
 from .roles.evidence import gather
 from .roles.model import PartModel
-from .roles.samples import Samples
+from .roles.samples import PieceSamples
 from .shell import Shell
 from .strays import ON_SURFACE, onto_corners, onto_skin
 
@@ -97,7 +97,7 @@ def analyse(
     shell, marks, lips = skin_and_lips(head, landmarks, assigned, rough, clues)
 
     yield Progress("Telling the pieces apart", 0.4)
-    choices, samples = [], Samples(shell, marks)
+    choices, samples = [], PieceSamples(shell, marks)
     if len(samples):
         evidence = gather(shell, samples, first_lining(shell, marks, lips), marks, model.prior, clues)
         choices = list(choose(shell, samples, weigh(model, shell, samples, evidence, marks), marks))
@@ -128,14 +128,11 @@ def skin_and_lips(
         shell, marks = _framed(head, transformed(np.linalg.inv(shell.to_face), placed), assigned)
     _require_on_skin(head, shell.gaps)
     lips = trace_lips(shell.skin, chart := Chart.of(marks, MOUTH))
-    if (folded := shell.with_lips_folded()) and (freed := trace_lips(folded.skin, chart)).apart > lips.apart:
-        shell, lips = folded, freed
-    if (
-        lips.sealed
-        and (parted := shell.with_lips_parted(clues))
-        and not (freed := trace_lips(parted.skin, chart)).sealed
-    ):
-        shell, lips = parted, freed
+    for other in shell.with_other_lips(clues):
+        if (freed := trace_lips(other.skin, chart)).apart > lips.apart:
+            shell, lips = other, freed
+        if not lips.sealed:
+            break
     if rough and not lips.sealed and not np.array_equal(placed := onto_corners(shell.skin, lips, marks), marks):
         moved = trace_lips(shell.skin, Chart.of(placed, MOUTH))
         marks, lips = (marks, lips) if moved.sealed else (placed, moved)

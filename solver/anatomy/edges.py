@@ -73,7 +73,8 @@ def trace_lips(skin: TriangleMesh, chart: Chart) -> Traced:
 
     columns = np.arange(EDGE_POINTS)
     guess = outline.at(_column_places(view.grid))
-    shown = np.nonzero((view.hit >= 0) & (view.depth < guess[..., 1].max(0) + _MOUTH_DEPTH))
+    view = replace(view, hit=np.where(view.depth < guess[..., 1].max(0) + _MOUTH_DEPTH, view.hit, -1))
+    shown = np.nonzero(view.hit >= 0)
     if not len(shown[0]):
         return as_outlined(view.mesh, outline, sealed=True)
     pixels = view.points(*shown)

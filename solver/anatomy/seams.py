@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, norm
-from ..geometry.mesh import area_vectors, linked_groups, pieces
+from ..geometry.mesh import area_vectors, edge_ids, linked_groups, pieces
 from ..geometry.triangle_mesh import TriangleMesh
 from ..geometry.weld import Seams
 from .clues import Clues
@@ -14,6 +14,7 @@ _AT_LIPS = np.array([8, 14, 6])
 # An eye's surface ends within this of its opening's centre, and its middle is no deeper than that behind the lids.
 _EYE_REACH, _SOCKET = 2.0, 2.5
 _BESIDE_LIDS = 2.0
+_OVER_WINDING = 100.0
 # The log-odds that a seam is the mouth: a constant, then per unit of each piece of evidence in `lip_slit`.
 _SLIT_ODDS = np.array([-4.0, 6.0, -1.5, 3.0, 3.0, 3.0, 8.0])
 
@@ -44,6 +45,16 @@ def at_lips(mesh: TriangleMesh, seams: Seams, chart: Chart) -> Bools:
     ends = chart(mesh.vertices[seams.edges[seams.a]])
     runs = np.abs(ends[:, 1] - ends[:, 0])
     return (np.abs(_off_the_line(ends.mean(1), chart)) < _AT_LIPS).all(1) & (runs[:, 0] > runs[:, 2] / 2)
+
+
+def folding_costs(seams: Seams) -> Floats:
+    """Where both lips and their linings meet on one line, costs that weld each lip to its own lining.
+
+    The two faces that rise most go together, and the two that rise least, however they are wound.
+    """
+    rises = seams.wings[seams.a, 2] + seams.wings[seams.b, 2]
+    place = np.unique(edge_ids(seams.places[seams.a]), return_inverse=True)[1]
+    return -_OVER_WINDING * np.abs(rises - np.bincount(place, rises)[place] / np.bincount(place)[place])
 
 
 def lip_slit(mesh: TriangleMesh, seams: Seams, chart: Chart, clues: Clues, loose: Bools) -> Bools:

@@ -1,5 +1,6 @@
 """The welded surroundings of a face, while their pieces are being labelled."""
 
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -18,7 +19,7 @@ from .clues import Clues
 from .face import EYEBALLS, FOLLOWERS, UNASSIGNED, Part
 from .outline import MOUTH, Chart
 from .pieces import Pieces
-from .seams import at_lips, eye_islands, lip_slit
+from .seams import at_lips, eye_islands, folding_costs, lip_slit
 from .skin import SkinPieces
 
 # Expressions end within this ball, on a face of typical length; a long beard may hang twice as far.
@@ -65,17 +66,16 @@ class Shell:
     def skin(self) -> TriangleMesh:
         return self.front.mesh
 
-    def with_lips_folded(self) -> "Shell | None":
-        """Where both lips and their linings meet on one line, each lip welded to its own lining; None if they don't."""
-        seams = self._seams
-        folds = seams.crowded & at_lips(self.whole, seams, Chart.of(self._landmarks, MOUTH))
-        folds &= self._on_skin[seams.edges[seams.a, 0]] | self._on_skin[seams.edges[seams.b, 0]]
-        return self._rewelded(folds, np.abs(seams.wings[seams.a, 2] - seams.wings[seams.b, 2]))
-
-    def with_lips_parted(self, clues: Clues) -> "Shell | None":
-        """With no lining, lips that coincide look like a seam. None if no seam is such lips."""
-        chart = Chart.of(self._landmarks, MOUTH)
-        return self._rewelded(lip_slit(self._nearby, self._seams, chart, clues, ~self._on_skin), np.inf)
+    def with_other_lips(self, clues: Clues) -> Iterator["Shell"]:
+        """Other weldings of the seams at the lips, the one that parts least first."""
+        seams, chart = self._seams, Chart.of(self._landmarks, MOUTH)
+        crowded = seams.crowded & at_lips(self.whole, seams, chart)
+        crowded &= self._on_skin[seams.edges[seams.a, 0]] | self._on_skin[seams.edges[seams.b, 0]]
+        if crowded.any():
+            yield self._rewelded(crowded, folding_costs(seams))
+            yield self._rewelded(crowded, np.inf)
+        if (slit := lip_slit(self._nearby, seams, chart, clues, ~self._on_skin)).any():
+            yield self._rewelded(slit, np.inf)
 
     def label(self, rows: Ints | Bools, parts: Part | Ints) -> None:
         """Set these vertices' parts, except where the artist chose one."""
@@ -86,9 +86,7 @@ class Shell:
         """Over the head's vertices."""
         return np.append(self.in_skin_piece, False)[self.welded]
 
-    def _rewelded(self, pairs: Bools, costs: Floats | float) -> "Shell | None":
-        if not pairs.any():
-            return None
+    def _rewelded(self, pairs: Bools, costs: Floats | float) -> "Shell":
         other = copy(self)
         other._weld(np.where(pairs, costs, self._costs))
         return other

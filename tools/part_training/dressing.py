@@ -100,7 +100,9 @@ class Dresser:
         items = []
         for name in rng.choice(list(regions), rng.integers(1, 3), replace=False):
             region = regions[name] & clear & ((z < lips[2] + 14) | (np.abs(x) > 35) | (name == "moustache"))
-            if chance(rng, 0.45):
+            if name != "beard" and chance(rng, 0.3):
+                meshes = [self._tuft(name == "goatee")]
+            elif chance(rng, 0.45):
                 meshes = self._layer(region, rng.uniform(0.4, 7))
             else:
                 (roots, normals), length = self._rooted(region, 36), rng.uniform(4, 18 if name == "moustache" else 45)
@@ -109,6 +111,15 @@ class Dresser:
                 meshes = strands(rng, roots, ways, length * np.array([0, 0, -0.5]), rng.choice([0.15, 1.5, 4]))
             items += [Item.of(name, meshes, Part.FACIAL_HAIR, self._hair)] if meshes else []
         return items
+
+    def _tuft(self, on_chin: bool) -> Mesh:
+        """A sculpted goatee or moustache, closed or open towards the skin."""
+        rng, lips = self._rng, self._lips
+        z = lips[2] + rng.uniform(0.35, 1) * (self._chin[2] - lips[2]) if on_chin else lips[2] + rng.uniform(5, 9)
+        size = rng.uniform([4, 2, 5], [15, 8, 14]) if on_chin else rng.uniform([14, 2, 2], [32, 6, 5])
+        points, triangles = lump(np.zeros(3), size, 5)
+        triangles = triangles[(points[triangles, 1].min(1) < 0) | chance(rng, 0.5)]
+        return self.on_skin(points * [1, 0, 1] + [0, lips[1], z], 0) + points * [0, 1, 0], triangles
 
     def _card(self, centre: Floats, half: Floats, off: float) -> Mesh:
         u, v = np.meshgrid(np.linspace(-1, 1, 5), np.linspace(-1, 1, 4))
@@ -126,7 +137,8 @@ class Dresser:
             blush = Item.of("blush", [card], Part.FOLLOWER, (*FLESH[:3], rng.uniform(0.1, 0.6)))
             return [blush, blush.mirrored()]
         if kind == "stud":
-            roots = self._rooted((y < 8) & (z < 50) & (z > self._chin[2]) & (np.abs(z) > 14), 6)[0]
+            off_lips = (np.abs(z - self._lips[2]) > 7) | (np.abs(self._skin.vertices[:, 0]) > self._corner[0])
+            roots = self._rooted((y < 8) & (z < 50) & (z > self._chin[2]) & (np.abs(z) > 14) & off_lips, 6)[0]
             meshes = [lump(root, rng.uniform(1, 4.5, 3)) for root in roots]
         elif kind == "nose":
             meshes = [lump(self._nose + [0, 1, 0], rng.uniform(3, 12) * rng.uniform(0.1, 1.2, 3))]

@@ -52,6 +52,7 @@ def random_mouth(rng: Generator, face: Face, simple: bool) -> list[Item]:
     style = rng.choice(
         ["band", "solid", "single", "few"], p=[0.45, 0.28, 0.05, 0.22] if simple else [0.2, 0.3, 0.45, 0.05]
     )
+    style = "single" if is_odd and chance(rng, 0.4) else style
     gums = "none" if chance(rng, 0.85 if simple else 0.2) else rng.choice(["ridge", "plate", "block"])
     fused, seed = chance(rng, 0.6 if style in ("band", "solid") else 0.3), int(rng.integers(1 << 30))
     tongue = _tongue(rng, face, lower, simple)
@@ -83,6 +84,15 @@ def random_mouth(rng: Generator, face: Face, simple: bool) -> list[Item]:
     return [*jaws[0], *jaws[1], *tongue]
 
 
+def fangs(rng: Generator, lips: Floats) -> Item:
+    """A cartoon's only teeth: a pair that starts behind one lip of `lips` (2, points, 3), and shows past its edge."""
+    sign, offset, size = rng.choice([1, 1, 1, -1]), rng.integers(2, 11), rng.uniform([1.2, 0.8, 2.5], [4, 2.5, 7])
+    places = lips[int(sign < 0), [16 - offset, 16 + offset]] + [0, size[1] + rng.uniform(0, 5), 0]
+    places[:, 2] -= sign * size[2] * rng.uniform(-0.3, 0.7)
+    meshes = [lump(place, size, 4, rng.uniform(0.3, 1)) for place in places]
+    return Item.of("fangs", meshes, Part.UPPER_TEETH if sign > 0 else Part.LOWER_TEETH, WHITE)
+
+
 def loose_bag(bag: TriangleMesh, lips: Floats) -> Item:
     """A lining that is not joined to the lips has to ride the jaws."""
     item = Item.of("bag", [(0.9 * bag.vertices + 0.1 * bag.vertices.mean(0), bag.triangles)], Part.UPPER_TEETH, FLESH)
@@ -99,8 +109,8 @@ def _arches(rng: Generator, lips: Floats, simple: bool, is_odd: bool) -> tuple[A
     if is_odd and chance(rng, 0.5):
         front[2] += rng.uniform(-11, 6)
     elif is_odd:
-        slope = rng.uniform(-1.1, 0.3)
-        curl = -slope * depth * rng.uniform(max(0, -slope - 0.3), 1.3)
+        slope = rng.uniform(-1.4, 0.3)
+        curl = -slope * depth * rng.uniform(np.clip(-slope - 0.3, 0, 0.85), 1.3)
         front[2] += rng.uniform(-3, 3)
     gap = rng.uniform(-3.5, 1) if chance(rng, 0.65) else rng.uniform(0, 9)
     upper = Arch(front + [0, 0, gap / 2], half_width, depth, slope, curl, rng.uniform(1.6, 2.8), crown, 0, 1)

@@ -27,7 +27,7 @@ from ..landmark_training.random_styles import ANIME, REAL, random_style, restyle
 from .dressing import Dresser
 from .eyes import random_eye
 from .items import Item, chance, merged
-from .mouths import loose_bag, random_mouth
+from .mouths import fangs, loose_bag, random_mouth
 
 _KEYS = ("jawOpen", "eyeBlinkLeft", "eyeBlinkRight", "browInnerUp", "mouthSmileLeft", "mouthSmileRight")
 
@@ -62,7 +62,9 @@ def random_head(rng: Generator) -> GeneratedHead:
     face, stylised = base.face, style is ANIME or (style is not REAL and chance(rng, 0.3))
     in_mouth = face.lining & (face.skin.vertices[:, 2] < -22)
     skin, mouth = _with_mouth(rng, face, in_mouth, stylised)
-    marks = _agape(base, rng.uniform(0.05, 0.55) * chance(rng, 0.18), skin, mouth)
+    if has_fangs := chance(rng, 0.03 if style is REAL else 0.14):
+        mouth = [fangs(rng, face.edges(MOUTH)), *(item for item in mouth if item.name == "tongue")]
+    marks = _agape(base, rng.uniform(0.05, 0.55) * chance(rng, 0.7 if has_fangs else 0.15), skin, mouth)
     blocks = [skin, *(item.vertices for item in mouth), marks]
     points = restyled(rng, np.vstack(blocks), marks, style)
     points = _beastly(rng, points, points[-len(face.landmarks) :]) if style is not ANIME else points

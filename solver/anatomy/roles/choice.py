@@ -13,9 +13,9 @@ from ..face import UNASSIGNED, Part
 from ..outline import MOUTH, Chart, Outline
 from ..shell import Shell
 from .context import context
-from .evidence import Evidence
+from .evidence import PartEvidence
 from .model import IN_MOUTH, ROLE, ROLES, PartModel
-from .samples import Samples
+from .samples import PieceSamples
 
 # As shares of the mouth's width: the patches that a cut runs between, and the band of evidence that a cut is worth.
 _PATCH, _CUT_WORTH = 0.04, 0.12
@@ -39,7 +39,7 @@ def widths(landmarks: Floats) -> tuple[float, float]:
     return Outline.of(landmarks, MOUTH).width, eye.outline.width / eye.scale
 
 
-def weigh(model: PartModel, shell: Shell, samples: Samples, evidence: Evidence, landmarks: Floats) -> Floats:
+def weigh(model: PartModel, shell: Shell, samples: PieceSamples, evidence: PartEvidence, landmarks: Floats) -> Floats:
     """Each sample's chances (s, roles). What the artist chose is certain, and tells on its neighbours."""
     rows, chosen = evidence.rows(), shell.chosen[samples.on_shell.nearest_vertices]
     certain = np.array([np.isin(chosen, [part for part in ROLE if ROLE[part] == role]) for role in range(len(ROLES))]).T
@@ -48,7 +48,7 @@ def weigh(model: PartModel, shell: Shell, samples: Samples, evidence: Evidence, 
     return np.mean([softmax(network(rows), axis=1) for network in model.together], axis=0)
 
 
-def choose(shell: Shell, samples: Samples, chances: Floats, landmarks: Floats) -> Iterator[Choice]:
+def choose(shell: Shell, samples: PieceSamples, chances: Floats, landmarks: Floats) -> Iterator[Choice]:
     """One choice for a piece, or several for one that joins teeth of both jaws or a tongue."""
     means = samples.mean(chances)
     in_mouth = means[:, IN_MOUTH].sum(1)
@@ -80,7 +80,7 @@ def _eyes(shell: Shell, rows: Ints) -> list[Ints]:
     return [rows[x >= 0], rows[x < 0]] if min(x.max(), -x.min()) > _BOTH_EYES * np.ptp(x) else [rows]
 
 
-def _cut(shell: Shell, samples: Samples, chances: Floats, index: int, width: float) -> Iterator[Choice]:
+def _cut(shell: Shell, samples: PieceSamples, chances: Floats, index: int, width: float) -> Iterator[Choice]:
     """Divide a piece between the jaws, and then the lower jaw's from the tongue, each along the cheapest boundary."""
     rows, mesh = shell.pieces.rows(samples.pieces[index]), shell.pieces.mesh_of(samples.pieces[index])
     patch, mine = patches(mesh.vertices, mesh.triangles, _PATCH * width), samples.piece == index

@@ -19,7 +19,7 @@ from ..outline import MOUTH, Chart, Outline
 from ..shell import Shell
 from .hints import hints
 from .model import Prior
-from .samples import Samples
+from .samples import PieceSamples
 
 # Yaw and pitch. The first two are each other's mirror image.
 _VIEWS = ((65, 0), (-65, 0), (0, 55), (0, -55))
@@ -32,7 +32,7 @@ _RIVALS = 8
 
 
 @dataclass(frozen=True)
-class Evidence:
+class PartEvidence:
     of_samples: Floats  # (s, a)
     of_pieces: Floats  # (pieces, b)
     piece: Ints  # (s,)
@@ -47,7 +47,9 @@ def feature_points(landmarks: Floats) -> Floats:
     return np.r_[landmarks[:8], [mouth.start, mouth.end, mouth.centre], landmarks[TIPS], _EARS]
 
 
-def gather(shell: Shell, samples: Samples, lining: Bools, landmarks: Floats, prior: Prior, clues: Clues) -> Evidence:
+def gather(
+    shell: Shell, samples: PieceSamples, lining: Bools, landmarks: Floats, prior: Prior, clues: Clues
+) -> PartEvidence:
     """`lining` is over the skin's vertices."""
     skin, points = shell.skin, samples.points
     outer = ProximityQuery(skin.vertices, skin.triangles[~lining[skin.triangles].all(1)])
@@ -65,7 +67,7 @@ def gather(shell: Shell, samples: Samples, lining: Bools, landmarks: Floats, pri
     own = np.column_stack([pooled, *_within_piece(shell, samples, mouth), *_layers(samples, mouth.width)])
     shapes = [*_shape(shell, samples, landmarks), *_opponents(samples, mouth.width)]
     of_pieces = np.column_stack([samples.mean(pooled), samples.least(pooled), samples.most(pooled), *shapes])
-    return Evidence(own.astype(np.float32), of_pieces.astype(np.float32), samples.piece)
+    return PartEvidence(own.astype(np.float32), of_pieces.astype(np.float32), samples.piece)
 
 
 def squashed(lengths: Floats, unit_length: float | Floats) -> Floats:
@@ -102,7 +104,7 @@ def _placing(points: Floats, landmarks: Floats, prior: Prior) -> Iterator[Floats
     yield from of_eyes.T
 
 
-def _attachment(shell: Shell, samples: Samples, feet: SurfacePoints, lining: Bools) -> Iterator[Floats]:
+def _attachment(shell: Shell, samples: PieceSamples, feet: SurfacePoints, lining: Bools) -> Iterator[Floats]:
     skin, points = shell.skin, samples.points
     offsets, normals = points - feet.of(skin.vertices), unit(feet.of(skin.normals))
     yield squashed(norm(offsets), 1) - 1
@@ -136,7 +138,7 @@ def _visibility(shell: Shell, points: Floats) -> Iterator[Floats]:
     yield from depths[2:]
 
 
-def _within_piece(shell: Shell, samples: Samples, mouth: Outline) -> Iterator[Floats]:
+def _within_piece(shell: Shell, samples: PieceSamples, mouth: Outline) -> Iterator[Floats]:
     points, piece = samples.points, samples.piece
     low, high = samples.low[piece], samples.high[piece]
     yield from (2 * (points - low) / (high - low + 1e-3) - 1)[:, 1:].T
@@ -156,7 +158,7 @@ def _within_piece(shell: Shell, samples: Samples, mouth: Outline) -> Iterator[Fl
     yield squashed(samples.on_shell.of(detours), 0.15 * mouth.width)
 
 
-def _layers(samples: Samples, width: float) -> Iterator[Floats]:
+def _layers(samples: PieceSamples, width: float) -> Iterator[Floats]:
     """At the mouth: how far its own piece and all pieces reach above, below, before and behind a sample."""
     rows = np.flatnonzero(samples.at_mouth[samples.piece])
     reaches, points = np.zeros((8, len(samples))), samples.points[rows]
@@ -170,7 +172,7 @@ def _layers(samples: Samples, width: float) -> Iterator[Floats]:
     yield from squashed(reaches, 0.05 * width)
 
 
-def _opponents(samples: Samples, width: float) -> Iterator[Floats]:
+def _opponents(samples: PieceSamples, width: float) -> Iterator[Floats]:
     """However a bite slopes or curves, a tooth has another of about its size straight above it or below it."""
     middles, heights = samples.mean(samples.points), samples.high[:, 2] - samples.low[:, 2] + 1e-3
     places = np.c_[middles[:, :2] / (2 * _COLUMN * width), 2 * np.log(norm(samples.high - samples.low) + 1e-3)]
@@ -183,7 +185,7 @@ def _opponents(samples: Samples, width: float) -> Iterator[Floats]:
         )
 
 
-def _shape(shell: Shell, samples: Samples, landmarks: Floats) -> Iterator[Floats]:
+def _shape(shell: Shell, samples: PieceSamples, landmarks: Floats) -> Iterator[Floats]:
     """Of each piece: size, proportions, openness and roundness; and the face's own proportions."""
     mouth, eye = Outline.of(landmarks, MOUTH), Chart.of(landmarks, "eye.L")
     sizes, eye_width = samples.high - samples.low, eye.outline.width / eye.scale

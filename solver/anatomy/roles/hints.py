@@ -13,14 +13,16 @@ from ...geometry.proximity import SurfacePoints
 from ...head import Shapes
 from ..clues import Clues
 from ..shell import Shell
-from .samples import Samples
+from .samples import PieceSamples
 
 # A key that moves a chin or a lid by less than this, in millimetres, does not open or shut anything.
 _TELLING = 2.0
 _PROBES = [LANDMARK[name] for name in ("chin", "nose_tip", "lid_upper.L", "lid_upper.R")]
 
 
-def hints(shell: Shell, samples: Samples, feet: SurfacePoints, landmarks: Floats, clues: Clues) -> Iterator[Floats]:
+def hints(
+    shell: Shell, samples: PieceSamples, feet: SurfacePoints, landmarks: Floats, clues: Clues
+) -> Iterator[Floats]:
     """`feet` are the samples' closest points on the skin."""
     of_skin, vertices = shell.first[shell.skin_rows], samples.on_head.nearest_vertices
     # Not the chin itself, which hardly moves on many stylised heads, but the skin between it and the lip.
@@ -32,7 +34,7 @@ def hints(shell: Shell, samples: Samples, feet: SurfacePoints, landmarks: Floats
     yield from _weights(clues.weights, vertices, under, probes)
 
 
-def _colours(paint: Paint | None, samples: Samples) -> Floats:
+def _colours(paint: Paint | None, samples: PieceSamples) -> Floats:
     """Whether there is a colour, its lightness and redness, and how transparent it is."""
     if paint is None:
         return np.zeros((4, len(samples)))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...arrays import TINY, Floats, norm, ramps, unit
+from ...frame import EYE_DISTANCE, LANDMARK
 from ...geometry.mesh import area_vectors
 from ...geometry.proximity import SurfacePoints
 from ..outline import MOUTH, Outline
@@ -11,20 +12,21 @@ from ..shell import Shell
 # The least and most samples of a piece. In the mouth there are more, because a piece there may have to be cut.
 _FEWEST, _MOST, _MOST_IN_MOUTH = 4, 48, 1400
 _AREA_EACH, _IN_MOUTH_SPACING = 12.0, 0.055  # square millimetres; a share of the mouth's width
-# Nothing that is further than this from every landmark moves with a face.
-_REACH = 75.0
+# Nothing moves with a face that is further than this from every landmark, as a share of the face's length.
+_REACH = 1.0
 # The R2 sequence's steps (Roberts 2018), which cover a square evenly.
 _STEPS = np.array([0.7548776662, 0.5698402910])
 
 
-class Samples:
+class PieceSamples:
     """In the order of their pieces. `piece` counts the sampled ones only; `pieces` has their numbers in the shell."""
 
     def __init__(self, shell: Shell, landmarks: Floats) -> None:
         found, mouth, head = shell.pieces, Outline.of(landmarks, MOUTH), shell.whole
         outside = np.maximum(found.low[:, None] - landmarks, landmarks - found.high[:, None]).clip(0)
         owners = found.of_vertex[shell.welded[head.triangles[shell.head_triangles, 0]]]
-        wanted = (shell.loose & (norm(outside).min(1) < _REACH))[owners]
+        reach = _REACH * max(float(norm(landmarks[LANDMARK["chin"]])), 1.5 * EYE_DISTANCE)
+        wanted = (shell.loose & (norm(outside).min(1) < reach))[owners]
         order = np.argsort(owners[wanted], kind="stable")
         triangles = shell.head_triangles[wanted][order]
         self.pieces, owners = np.unique(owners[wanted][order], return_inverse=True)
