@@ -128,7 +128,7 @@ def skin_and_lips(
         shell, marks = _framed(head, transformed(np.linalg.inv(shell.to_face), placed), assigned)
     _require_on_skin(head, shell.gaps)
     lips = trace_lips(shell.skin, chart := Chart.of(marks, MOUTH))
-    for other in shell.with_other_lips(clues):
+    for other in shell.with_other_lips(clues, lips.sealed):
         if (freed := trace_lips(other.skin, chart)).apart > lips.apart:
             shell, lips = other, freed
         if not lips.sealed:

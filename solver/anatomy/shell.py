@@ -66,15 +66,16 @@ class Shell:
     def skin(self) -> TriangleMesh:
         return self.front.mesh
 
-    def with_other_lips(self, clues: Clues) -> Iterator["Shell"]:
-        """Other weldings of the seams at the lips, the one that parts least first."""
+    def with_other_lips(self, clues: Clues, sealed: bool) -> Iterator["Shell"]:
+        """Other weldings of the seams at the lips, the one that parts least first. Only `sealed` lips are unwelded."""
         seams, chart = self._seams, Chart.of(self._landmarks, MOUTH)
         crowded = seams.crowded & at_lips(self.whole, seams, chart)
         crowded &= self._on_skin[seams.edges[seams.a, 0]] | self._on_skin[seams.edges[seams.b, 0]]
         if crowded.any():
             yield self._rewelded(crowded, folding_costs(seams))
+        if sealed and crowded.any():
             yield self._rewelded(crowded, np.inf)
-        if (slit := lip_slit(self._nearby, seams, chart, clues, ~self._on_skin)).any():
+        if sealed and (slit := lip_slit(self._nearby, seams, chart, clues, ~self._on_skin)).any():
             yield self._rewelded(slit, np.inf)
 
     def label(self, rows: Ints | Bools, parts: Part | Ints) -> None:

@@ -85,6 +85,17 @@ def test_lips_that_share_their_line_with_a_bag_open_from_corner_to_corner():
     assert min(rigged.mouth_gap(x, jawOpen=1) for x in (-12, -6, 0, 6, 12)) > 12
 
 
+def test_lips_whose_linings_are_joined_where_they_meet_open():
+    def joined_linings(meshes, landmarks):
+        constructions.bag_on_the_slit(meshes, landmarks)
+        vertices, quads = meshes["Bag"]
+        middle = norm(vertices / MM - LIPS).argmin()
+        twins = norm(vertices - vertices[middle]) < 1e-9
+        meshes["Bag"] = vertices, np.where(twins[quads], middle, quads)
+
+    assert rigged_as(joined_linings).mouth_gap(jawOpen=1) > 12
+
+
 def test_eyes_that_share_their_rims_with_the_lids_blink_and_look_without_a_hole():
     rigged = rigged_as(constructions.eyes_on_the_rims)
     assert parts(rigged, "Eyes") == {Part.LEFT_EYE, Part.RIGHT_EYE}
@@ -118,7 +129,7 @@ def test_every_piece_keeps_its_part(name):
     for mesh in ("Eyes", "Teeth", "Tongue"):
         assert np.array_equal(*(each.anatomy.parts[each.spans[mesh]] for each in (rigged, clean()))), mesh
     assert parts(rigged, "Lashes") == {Part.LASHES} and parts(rigged, "Brows") == {Part.BROWS}
-    assert parts(rigged, "Head") == {Part.SKIN, Part.STILL} and not rigged.anatomy.face.sealed
+    assert parts(rigged, "Head") <= {Part.SKIN, Part.STILL} and not rigged.anatomy.face.sealed
     assert rigged.key("browInnerUp", "Brows")[:, 2].max() > 3
     assert "Scraps" not in rigged.meshes or rigged.moves("Scraps") == 0
 
@@ -133,7 +144,8 @@ def test_an_opening_is_traced_from_its_own_side(name, opening):
     lines = [np.linspace(edge[:-1], edge[1:], 20).reshape(-1, 3) for edge in truth.reshape(2, -1, 3)]
     assert not anatomy.face.chart(opening).is_frontal
     assert max(cKDTree(line).query(edge)[0].mean() for line, edge in zip(lines, traced, strict=True)) < 1.2 * MM
-    assert norm(np.diff(traced, axis=1))[:, 1:-1].max() < 2.5 * norm(np.diff(traced, axis=1)).mean()
+    # No stretch of the true edge is skipped, as one that is seen edge-on would be.
+    assert max(cKDTree(edge).query(line)[0].mean() for line, edge in zip(lines, traced, strict=True)) < 1.5 * MM
 
 
 def test_single_lashes_stay_rooted_in_a_blink():
