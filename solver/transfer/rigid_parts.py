@@ -60,11 +60,15 @@ def read_gaze(face: Face, opening: str, motion: Floats) -> Floats:
 
 def turn_eye(face: Face, opening: str, turns: Floats, motion: Floats) -> None:
     """Set the eye of `motion` (n, poses, 3) from rotation vectors (poses, 3). A patch needs the lids to be final."""
-    rows, ball = face.rows(EYEBALLS[opening]), face.balls[opening]
-    rotations = Rotation.from_rotvec(turns / _flatness(face, opening, ball)).as_matrix()
-    motion[rows] = Rigid(rotations, (np.eye(3) - rotations) @ ball.centre).motion(face.vertices[rows])
+    rows = face.rows(EYEBALLS[opening])
+    motion[rows] = turned_ball(face, opening, face.balls[opening], turns).motion(face.vertices[rows])
     if patch := EyePatch.of(face, opening):
         patch.hold(motion)
+
+
+def turned_ball(face: Face, opening: str, ball: Ball, turns: Floats) -> Rigid:
+    rotations = Rotation.from_rotvec(turns / _flatness(face, opening, ball)).as_matrix()
+    return Rigid(rotations, (np.eye(3) - rotations) @ ball.centre)
 
 
 def _flatness(face: Face, opening: str, ball: Ball) -> float:

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial import cKDTree
 from support.heads import average_reference, sample_anatomy
 
-from facewright.solver.anatomy.face import MOUTH, Part
+from facewright.solver.anatomy.face import FOLLOWERS, MOUTH, Part
 from facewright.solver.arrays import dot, norm, unit
 from facewright.solver.skinning.placing import placed_skeleton
 from facewright.solver.skinning.reweighting import led_by
@@ -77,7 +77,7 @@ def test_the_floor_of_the_mouth_rides_the_jaw_and_its_roof_does_not():
 
 def test_lashes_and_brows_take_the_weights_of_the_skin_under_them():
     face, weights = sample_anatomy().face, on_sample().weights.toarray()[:, 1:]
-    rows = face.rows(Part.FOLLOWER)
+    rows = face.rows(*FOLLOWERS)
     under = weights[cKDTree(face.skin.vertices).query(face.vertices[rows])[1]]
     assert np.abs(weights[rows] - under).sum() < 0.4 * under.sum()
 

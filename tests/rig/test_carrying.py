@@ -15,7 +15,7 @@ from facewright.solver.geometry.proximity import ProximityQuery
 from facewright.solver.geometry.triangle_mesh import TriangleMesh
 from facewright.solver.steps import finish
 from facewright.solver.transfer.pipeline import transfer
-from facewright.solver.transfer.rigid_parts import turned_eye
+from facewright.solver.transfer.rigid_parts import turned_ball
 from facewright.solver.wrap.correspondence import _curved_samples, correspond
 from facewright.solver.wrap.register import warped
 
@@ -82,5 +82,7 @@ def test_an_eyeball_far_larger_than_its_opening_keeps_its_iris_in_view():
     face = clean().anatomy.face
     small = face.balls["eye.L"]
     iris, large = small.centre - [[0, small.radius, 0]], Ball(small.centre + [0, 3 * small.radius, 0], 4 * small.radius)
-    slides = [turned_eye(face, "eye.L", ball, np.array([[0, 0, 0.5]])).motion(iris)[0, 0, 0] for ball in (small, large)]
+    slides = [
+        turned_ball(face, "eye.L", ball, np.array([[0, 0, 0.5]])).motion(iris)[0, 0, 0] for ball in (small, large)
+    ]
     assert 0.5 * slides[0] < slides[1] < 1.1 * slides[0]

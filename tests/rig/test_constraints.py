@@ -135,9 +135,9 @@ def test_a_ragged_rim_is_smoothed_and_the_cheek_is_left(face):
 
 def test_only_free_skin_changes_and_sculpted_followers_keep_their_shape(face):
     motion = posed(face, ("eyeBlinkLeft", 0.3))
-    brows = (face.parts == Part.FOLLOWER) & (face.vertices[:, 0] < -10)
+    brows = (face.parts == Part.BROWS) & (face.vertices[:, 0] < -10)
     motion[brows] += [0, -2, 0]
     free = (face.skin.vertices[:, :1] > 30) & np.ones((1, 1), bool)
     changed = norm(solved(face, motion, lids=closed_by(0.6), free=free, keeps_followers=True) - motion)[:, 0]
     assert not changed[: face.skin_count][~free[:, 0]].any() and changed[brows].max() < 1e-5
-    assert min(changed[: face.skin_count].max(), changed[face.parts == Part.FOLLOWER].max()) > 1.5
+    assert min(changed[: face.skin_count].max(), changed[face.parts == Part.BROWS].max()) > 1.5

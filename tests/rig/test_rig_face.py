@@ -335,7 +335,7 @@ def test_bad_landmarks_are_named(marks, tmp_path, change, message):
 
 def test_parts_are_listed_selected_and_reassigned_for_good(scene, tmp_path, report):
     add_rigged_sample(tmp_path, **QUICK)
-    assert scene.facewright.parts["FOLLOWER"].objects == "Brows, Lashes"
+    assert [scene.facewright.parts[name].objects for name in ("LASHES", "BROWS")] == ["Lashes", "Brows"]
     bpy.ops.facewright.select_part(part="LOWER_TEETH")
     assert bpy.context.mode == "EDIT_MESH" and [obj.data.total_vert_sel for obj in objects()] == [0, 0, 1016, 0, 0, 0]
     bpy.ops.facewright.assign_part(part="STILL")

@@ -36,7 +36,7 @@ def test_parts_are_told_apart_by_geometry():
     assert [set(parts[rows]) for rows in rigged.halves("Eyes")] == [{Part.LEFT_EYE}, {Part.RIGHT_EYE}]
     assert [set(parts[rows]) for rows in rigged.halves("Teeth")] == [{Part.UPPER_TEETH}, {Part.LOWER_TEETH}]
     others = [set(parts[rigged.spans[name]]) for name in ("Head", "Tongue", "Lashes", "Brows")]
-    assert others == [{Part.SKIN, Part.STILL}, {Part.TONGUE}, {Part.FOLLOWER}, {Part.FOLLOWER}]
+    assert others == [{Part.SKIN, Part.STILL}, {Part.TONGUE}, {Part.LASHES}, {Part.BROWS}]
 
 
 def test_all_52_keys_move_something_and_pass_the_checks():
