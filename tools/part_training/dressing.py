@@ -99,7 +99,12 @@ class Dresser:
         }
         items = []
         for name in rng.choice(list(regions), rng.integers(1, 3), replace=False):
-            region = regions[name] & clear & ((z < lips[2] + 14) | (np.abs(x) > 35) | (name == "moustache"))
+            region = (
+                regions[name]
+                & clear
+                & (z < 0.55 * lips[2])
+                & ((z < lips[2] + 14) | (np.abs(x) > 35) | (name == "moustache"))
+            )
             if name != "beard" and chance(rng, 0.3):
                 meshes = [self._tuft(name == "goatee")]
             elif chance(rng, 0.45):

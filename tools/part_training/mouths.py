@@ -54,7 +54,7 @@ def random_mouth(rng: Generator, face: Face, simple: bool) -> list[Item]:
     )
     style = "single" if is_odd and chance(rng, 0.4) else style
     gums = "none" if chance(rng, 0.85 if simple else 0.2) else rng.choice(["ridge", "plate", "block"])
-    fused, seed = chance(rng, 0.6 if style in ("band", "solid") else 0.3), int(rng.integers(1 << 30))
+    fused, seed = chance(rng, 0.6 if style in ("band", "solid") else 0.4), int(rng.integers(1 << 30))
     tongue = _tongue(rng, face, lower, simple)
     jaws, reach = [], 3 if style in ("band", "solid") else np.inf
     for arch in (upper, lower):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 from scipy import sparse
 from scipy.spatial import cKDTree
+from scipy.special import softmax
 
 from ...formats.library.references import STARTER_FOLDER, SUFFIX, read_reference
 from ...solver.anatomy.clues import Clues
@@ -26,7 +27,7 @@ from ...solver.transfer.rigid_parts import read_jaw
 from ..landmark_training.random_styles import ANIME, REAL, random_style, restyled
 from .dressing import Dresser
 from .eyes import random_eye
-from .items import Item, chance, merged
+from .items import DARK, Item, chance, merged
 from .mouths import fangs, loose_bag, random_mouth
 
 _KEYS = ("jawOpen", "eyeBlinkLeft", "eyeBlinkRight", "browInnerUp", "mouthSmileLeft", "mouthSmileRight")
@@ -90,6 +91,8 @@ def random_head(rng: Generator) -> GeneratedHead:
     if (unlined & in_mouth).any() and chance(rng, 0.4):
         bag = TriangleMesh(skin, triangles).within(in_mouth & (face.to_edges > 10))[1]
         items.append(loose_bag(bag, face.edges(MOUTH, skin).mean((0, 1))))
+    if mouth and chance(rng, 0.12):
+        items += _throat_scraps(rng, TriangleMesh(skin, triangles), in_mouth, merged(items[: len(mouth)]))
     items.insert(0, _skin_item(rng, skin, triangles[~unlined[triangles].any(1)]))
     whole = merged(items)
     starts = np.cumsum([0, *(len(item.vertices) for item in items)])
@@ -139,6 +142,15 @@ def _beastly(rng: Generator, points: Floats, landmarks: Floats) -> Floats:
     if chance(rng, 0.08):
         y = y + rng.uniform(0.3, 0.9) * (np.abs(x) - 10).clip(0, 45) * smoothstep(-60, -15, z)
     return np.c_[x, y, z]
+
+
+def _throat_scraps(rng: Generator, skin: TriangleMesh, in_mouth: Bools, mouth: Item) -> list[Item]:
+    """What Solidify or a copied layer leaves at the far end of the mouth's bag, behind all that is in it."""
+    rows, y = np.flatnonzero(in_mouth), skin.vertices[:, 1]
+    deep = in_mouth & (y > max(y[rows].max() - rng.uniform(8, 30), mouth.vertices[:, 1].min() + 55))
+    deep &= norm(skin.vertices - skin.vertices[rng.choice(rows, p=softmax(y[rows] / 8))]) < rng.uniform(15, 40)
+    layer = skin.vertices + rng.uniform(1.5, 7) * skin.normals, skin.triangles[deep[skin.triangles].all(1)]
+    return [Item.of("scraps", [layer], Part.STILL, DARK)] if len(layer[1]) else []
 
 
 def _skin_item(rng: Generator, vertices: Floats, triangles: Ints) -> Item:
