@@ -17,7 +17,7 @@ from ..solver.anatomy.face import Part
 from ..solver.anatomy.roles.choice import widths
 from ..solver.anatomy.roles.context import context
 from ..solver.anatomy.roles.evidence import PartEvidence, feature_points, gather
-from ..solver.anatomy.roles.model import ROLE, ROLES, PartModel, Prior
+from ..solver.anatomy.roles.model import ROLE_OF_PART, ROLES, PartModel, Prior
 from ..solver.anatomy.roles.samples import PieceSamples
 from ..solver.arrays import Floats, Ints
 from ..solver.errors import FacewrightError
@@ -29,7 +29,6 @@ from .part_training.random_heads import random_head
 _SEED = 14
 _HEADS, _ROWS_EACH, _NETWORKS = 3000, 260, 3
 _HIDDEN, _EPOCHS = (128, 64), 3
-_ROLE_OF_PART = np.array([ROLE.get(part, -1) for part in Part])
 
 
 class Example(NamedTuple):
@@ -57,7 +56,7 @@ def example(number: int) -> Example | None:
         return None
     samples = PieceSamples(shell, marks)
     vertices = samples.on_head.nearest_vertices
-    roles = _ROLE_OF_PART[made.parts[vertices]]
+    roles = ROLE_OF_PART[made.parts[vertices]]
     if not (roles >= 0).any():
         return None
     found = gather(shell, samples, first_lining(shell, marks, lips), marks, prior(), made.clues)
@@ -79,7 +78,7 @@ def _drawn(rng: Generator, examples: list[Example], first: list[Network]) -> tup
         rows = rng.choice(len(each.roles), _ROWS_EACH, p=each.shares)
         columns = [each.evidence.rows(rows)]
         if first:
-            chances = softmax(first[index % 2](each.evidence.rows()), axis=1)
+            chances = each.evidence.chances(first[index % 2])
             columns.append(context(*each.places, chances, *each.widths)[rows])
         inputs.append(np.hstack(columns))
         roles.append(each.roles[rows])

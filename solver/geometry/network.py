@@ -14,7 +14,10 @@ class Network:
     layers: tuple[Floats, ...]  # each (inputs + 1, outputs) float32; the last row is the bias
 
     def __call__(self, inputs: Floats) -> Floats:
-        values = inputs @ self.layers[0][:-1] + self.layers[0][-1]
+        return self.finished(inputs @ self.layers[0][:-1] + self.layers[0][-1])
+
+    def finished(self, values: Floats) -> Floats:
+        """The outputs, from those of the first layer."""
         for layer in self.layers[1:]:
             values = np.maximum(values, 0) @ layer[:-1] + layer[-1]
         return values

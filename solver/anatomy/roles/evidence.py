@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import cKDTree
+from scipy.special import softmax
 
 from ...arrays import Bools, Floats, Ints, cells, dot, norm, smoothstep, unit
 from ...frame import LANDMARK, TIPS
 from ...geometry.mesh import geodesics, half_edges, open_half_edges
+from ...geometry.network import Network
 from ...geometry.proximity import ProximityQuery, SurfacePoints
 from ...geometry.raster import Grid, view_turn
 from ...geometry.triangle_mesh import TriangleMesh
@@ -37,8 +39,15 @@ class PartEvidence:
     of_pieces: Floats  # (pieces, b)
     piece: Ints  # (s,)
 
-    def rows(self, chosen: Ints | slice = slice(None)) -> Floats:
+    def rows(self, chosen: Ints) -> Floats:
         return np.hstack([self.of_samples[chosen], self.of_pieces[self.piece[chosen]]], dtype=np.float32)
+
+    def chances(self, network: Network, context: Floats | None = None) -> Floats:
+        """(s, roles) from `rows` and then `context`. Most inputs are a piece's, and are multiplied once for it."""
+        sizes = np.cumsum([self.of_samples.shape[1], self.of_pieces.shape[1]])
+        for_samples, for_pieces, for_context = np.split(network.layers[0][:-1], sizes)
+        values = self.of_samples @ for_samples + (self.of_pieces @ for_pieces + network.layers[0][-1])[self.piece]
+        return softmax(network.finished(values if context is None else values + context @ for_context), axis=1)
 
 
 def feature_points(landmarks: Floats) -> Floats:
