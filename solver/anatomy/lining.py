@@ -13,13 +13,16 @@ from .edges import Traced
 from .outline import Chart, Outline
 
 _RIM = 2.5
+# An open mouth shows its lips this far in, so the way out from what lies straight behind it may end there.
+_INNER_LIP = 9.0
 
 
 def find_lining(front: View, openings: Mapping[str, Traced]) -> Bools:
     """Hidden skin whose geodesic to the nearest visible vertex ends at the edge of a lid or a lip."""
     skin = front.mesh
     edges = SurfacePoints.joined(edge for opening in openings.values() for edge in (opening.upper, opening.lower))
-    rim = skin.distances(edges, _RIM) < _RIM
+    to_edges = skin.distances(edges, _INNER_LIP)
+    rim = to_edges < _RIM
     shown, behind = _shown(front), np.zeros(len(skin), bool)
     for opening, traced in openings.items():
         curves = np.array([traced.upper.of(skin.vertices), traced.lower.of(skin.vertices)])
@@ -31,7 +34,9 @@ def find_lining(front: View, openings: Mapping[str, Traced]) -> Bools:
     shown &= ~behind
     shown[edges.nearest_vertices] = rim[edges.nearest_vertices] = True
     nearest_shown = geodesics(skin.graph, np.flatnonzero(shown))[1]
-    outer = skin.within(shown | (nearest_shown < 0) | ~rim[nearest_shown.clip(0)])[0]
+    ends = nearest_shown.clip(0)
+    inside = rim[ends] | (behind & (to_edges[ends] < _INNER_LIP))
+    outer = skin.within(shown | (nearest_shown < 0) | ~inside)[0]
     # A vertex with no outer triangle of its own is lining too.
     lining = np.ones(len(skin), bool)
     lining[outer] = False

@@ -10,7 +10,7 @@ from ..geometry.triangle_mesh import TriangleMesh
 from .edges import Traced
 from .face import Part
 
-_TOOTH_THICKNESS, _TONGUE_LENGTH = 11.0, 65.0
+_TOOTH_THICKNESS, _TONGUE_LENGTH, _ARCH_CENTRE = 11.0, 65.0, 35.0
 # A detour (geodesic less twice the straight distance) that no path from the lips over the gums to a tooth exceeds.
 _BEYOND_TEETH = 45.0
 
@@ -24,7 +24,8 @@ def joined_mouth_parts(skin: TriangleMesh, lining: Bools, lips: Traced) -> Ints:
         return parts
     depth = geodesics(skin.graph, rim)[0]
     # A lining faces into the mouth. Only gums and teeth face the lips and cheeks.
-    outwards = unit((skin.vertices - centre - [0, 35, 0]) * [1, 1, 0])
+    middle_depth = min(_ARCH_CENTRE, 0.6 * (skin.vertices[lining, 1].max() - centre[1]))
+    outwards = unit((skin.vertices - centre - [0, middle_depth, 0]) * [1, 1, 0])
     facing_out = lining & (dot(skin.normals, outwards) > 0.45) & (depth > 4) & (skin.vertices[:, 1] < centre[1] + 45)
     if skin.areas[facing_out].sum() < 100:
         return parts

@@ -35,17 +35,21 @@ class EyePatch:
 
     @classmethod
     def of(cls, face: Face, opening: str) -> "EyePatch | None":
-        """The eye's piece whose border runs along the lids' edges, if it has one."""
+        """The eye's widest piece, if its border runs along the lids' edges."""
         rows, eye = face.mesh_of(EYEBALLS[opening])
+        if not len(rows):
+            return None
         found, edges = Pieces(eye), face.edges(opening).reshape(-1, 3)
-        border = half_edges(eye.triangles)[open_half_edges(eye.triangles)]
-        for piece in np.unique(found.of_vertex[border]):
-            ends = eye.vertices[border[found.of_vertex[border[:, 0]] == piece]]
-            marks = np.linspace(ends[:, 0], ends[:, 1], 4).reshape(-1, 3)
-            gaps = (np.median(cKDTree(ours).query(theirs)[0]) for ours, theirs in ((edges, marks), (marks, edges)))
-            if max(gaps) < _AT_LIDS * face.width(opening):
-                return cls(face, opening, rows[found.rows(piece)], found.mesh_of(piece))
-        return None
+        mesh = found.mesh_of(widest := int((found.high - found.low)[:, 0].argmax()))
+        ends = mesh.vertices[half_edges(mesh.triangles)[open_half_edges(mesh.triangles)]]
+        # An iris card's border may follow the lids too, but it stops short of the corners.
+        if not len(ends) or np.ptp(ends[..., 0]) < (1 - _AT_LIDS) * np.ptp(edges[:, 0]):
+            return None
+        marks = np.linspace(ends[:, 0], ends[:, 1], 4).reshape(-1, 3)
+        gaps = (np.median(cKDTree(ours).query(theirs)[0]) for ours, theirs in ((edges, marks), (marks, edges)))
+        return (
+            cls(face, opening, rows[found.rows(widest)], mesh) if max(gaps) < _AT_LIDS * face.width(opening) else None
+        )
 
     def hold(self, motion: Floats) -> None:
         """Change the patch's rigid `motion` (n, poses, 3): its border opens with the lids, and the white stretches."""

@@ -7,7 +7,7 @@ import pytest
 from scipy.spatial import cKDTree
 from support import constructions
 from support.faces import ArrayRig, clean, difference
-from support.hard_heads import EYES, LIPS, MM, SKIN, fused_lips, lips_coincident
+from support.hard_heads import EYES, LIPS, MM, SKIN, disc, fused_lips, joined, lining, lips_coincident, move_lips
 from support.heads import SAMPLE, anatomy_of, head_from, sample_meshes
 
 from facewright.solver.anatomy.face import MOUTH, UNASSIGNED, Part
@@ -154,3 +154,32 @@ def test_single_lashes_stay_rooted_in_a_blink():
     under = ProximityQuery(SKIN, rigged.meshes["Head"][1]).closest(rigged.rest[roots])[0]
     blink = rigged.key("eyeBlinkLeft")
     assert norm(blink[roots] - under.of(blink)).max() < 0.6 and blink[roots, 2].min() < -6
+
+
+def test_an_iris_as_tall_as_the_opening_turns_with_its_eyeball():
+    def irises(meshes, landmarks):
+        meshes["Irises"] = joined([disc(eye + [0, 2.5, 0], 7, 5.5) for eye in EYES])
+
+    rigged = rigged_as(irises)
+    assert rigged.bent("eyeLookOutLeft", np.r_[rigged.halves("Irises")[0], rigged.halves("Eyes")[0]]) < 0.005
+    assert np.allclose(rigged.key("eyeLookOutLeft", "Eyes"), clean().key("eyeLookOutLeft", "Eyes"), atol=0.3)
+
+
+def test_a_tongue_that_is_one_sheet_with_the_lower_teeth_comes_out_and_leaves_them():
+    rigged = rigged_as(constructions.tongue_on_the_floor)
+    out = rigged.key("tongueOut", "Tongue").reshape(-1, 17, 3) - rigged.key("tongueOut", "Tongue")[8]
+    assert out[8, 8, 1] < -20 and rigged.bent("tongueOut", rigged.spans["Tongue"].start + np.arange(3 * 17)) < 0.005
+
+
+def test_the_back_of_a_shallow_open_mouth_is_lining_and_no_teeth():
+    def shallow(meshes, landmarks):
+        move_lips(meshes, landmarks, 12)
+        del meshes["Teeth"], meshes["Tongue"]
+        vertices, deep = meshes["Head"][0], lining(MOUTH) & (SKIN[:, 1] > LIPS[1] + 10)
+        vertices[deep, 1] = MM * (LIPS[1] + 10 + 0.2 * (SKIN[deep, 1] - LIPS[1] - 10))
+
+    rigged = rigged_as(shallow)
+    back = np.flatnonzero(lining(MOUTH) & (SKIN[:, 1] > LIPS[1] + 60))
+    assert (
+        parts(rigged, "Head") <= {Part.SKIN, Part.STILL} and rigged.anatomy.face.lining[rigged.anatomy.rows[back]].all()
+    )

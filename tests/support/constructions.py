@@ -104,6 +104,17 @@ def lower_gum(meshes, landmarks):
     meshes["Gum"] = grid(LIPS + np.array(rows))
 
 
+def tongue_on_the_floor(meshes, landmarks):
+    """One sheet runs over the lower teeth, along the floor, forwards under the tongue, round its tip and back."""
+    angle = np.linspace(-1.5, 1.5, 17)
+    arch = np.c_[25 * np.sin(angle), 11 + 45 * (1 - np.cos(angle)), 0 * angle]
+    middle = np.c_[0 * angle, (arch[:, 1] + 75) / 2, 0 * angle]
+    teeth, floor = [(0, -16), (0, -1), (0.1, -1)], [(0.15, -16), (0.45, -18), (0.75, -17)]
+    tongue = [(0.5, -13), (0.3, -10), (0.22, -6), (0.35, -1), (0.7, 3), (1, 4)]
+    rows = [arch + share * (middle - arch) + [0, 0, z] for share, z in teeth + floor + tongue]
+    meshes["Tongue"], meshes["Teeth"] = grid(LIPS + np.array(rows)), grid(LIPS + arch + [[[0, -2, 0]], [[0, -2, 11]]])
+
+
 def scraps(meshes, landmarks):
     points, triangles = ball(4)
     places = [[0, 60, 38], [18, 45, 30], [-15, 50, -48], [0, 30, -42]]

@@ -25,6 +25,7 @@ _STRAY_SHARE = 0.04
 _UNLIKELY = 0.02
 # How much longer than the straight line a way along a tongue may be.
 _WINDING = 1.4
+_FREE_LENGTH = 0.6  # of a tongue
 # An eye's piece that reaches this far across the centre line, as a share of its width, holds both eyes.
 _BOTH_EYES = 0.4
 
@@ -112,7 +113,7 @@ def _cut(shell: Shell, samples: PieceSamples, opinions: Floats, index: int, widt
     is_upper = cut(upper, lower + tongue, np.ones(count, bool))
     is_tongue = cut(tongue, lower, ~is_upper)
     if is_tongue.any():
-        is_tongue &= np.bincount(patch, _is_straight_from_tip(mesh, is_tongue[patch], width)) > 0
+        is_tongue = np.bincount(patch, _whole_tongue(mesh, is_tongue[patch], ~is_upper[patch], width)) > 0
     # There is one tongue. What else looks like it is a molar or a fold of the floor beside it.
     region = linked_groups(links[is_tongue[links].all(1)], count)
     is_tongue &= region == np.bincount(region[corners].ravel(), (masses * is_tongue[corners]).ravel()).argmax()
@@ -123,9 +124,16 @@ def _cut(shell: Shell, samples: PieceSamples, opinions: Floats, index: int, widt
             yield _choice(shell, rows[chosen[patch]], role, odds)
 
 
-def _is_straight_from_tip(mesh: TriangleMesh, tongue: Bools, width: float) -> Bools:
-    """The way from a tongue's tip to the rest of it is nearly straight. To a molar it goes down to the floor and up."""
+def _whole_tongue(mesh: TriangleMesh, tongue: Bools, jaw: Bools, width: float) -> Bools:
+    """The `tongue` with its underside and without molars. From its tip, the way to the rest of it is nearly straight.
+
+    The underside lies on the floor and looks like it, but a tongue that is cut off there could not come out.
+    """
     x, y, z = mesh.vertices.T
-    tip = np.where(tongue, y + np.abs(x - x[tongue].mean()) - z, np.inf).argmin()
-    straight = norm(mesh.vertices - mesh.vertices[tip])
-    return geodesics(mesh.graph, np.array([tip]))[0] < _WINDING * straight + _CUT_WORTH * width
+    ahead = y + np.abs(x - x[tongue].mean())
+    tip, front = np.where(tongue, ahead - z, np.inf).argmin(), np.where(jaw, ahead, np.inf).argmin()
+    from_tip, from_front = (geodesics(mesh.graph, np.array([start]))[0] for start in (tip, front))
+    beneath = jaw & (from_tip < from_front) & (x > x[tongue].min()) & (x < x[tongue].max())
+    beneath &= from_tip < _FREE_LENGTH * np.ptp(y[tongue])
+    straight = from_tip < _WINDING * norm(mesh.vertices - mesh.vertices[tip]) + _CUT_WORTH * width
+    return (tongue | beneath) & straight
