@@ -7,11 +7,23 @@ import pytest
 from scipy.spatial import cKDTree
 from support import constructions
 from support.faces import ArrayRig, clean, difference
-from support.hard_heads import EYES, LIPS, MM, SKIN, disc, fused_lips, joined, lining, lips_coincident, move_lips
+from support.hard_heads import (
+    EYES,
+    LIPS,
+    MM,
+    SKIN,
+    disc,
+    fused_lips,
+    joined,
+    lining,
+    lips_coincident,
+    move_lips,
+    on_skin,
+)
 from support.heads import SAMPLE, anatomy_of, head_from, sample_meshes
 
 from facewright.solver.anatomy.face import MOUTH, UNASSIGNED, Part
-from facewright.solver.arrays import norm, transformed
+from facewright.solver.arrays import norm, smoothstep, transformed
 from facewright.solver.geometry.proximity import ProximityQuery
 
 
@@ -175,8 +187,8 @@ def test_the_back_of_a_shallow_open_mouth_is_lining_and_no_teeth():
     def shallow(meshes, landmarks):
         move_lips(meshes, landmarks, 12)
         del meshes["Teeth"], meshes["Tongue"]
-        vertices, deep = meshes["Head"][0], lining(MOUTH) & (SKIN[:, 1] > LIPS[1] + 10)
-        vertices[deep, 1] = MM * (LIPS[1] + 10 + 0.2 * (SKIN[deep, 1] - LIPS[1] - 10))
+        deep = lining(MOUTH) * smoothstep(3, 14, on_skin(clean().anatomy.face.to_edges))
+        meshes["Head"][0][:] += MM * deep[:, None] * (SKIN - LIPS - [0, 10, 0]) * [-0.4, -0.75, -0.75]
 
     rigged = rigged_as(shallow)
     back = np.flatnonzero(lining(MOUTH) & (SKIN[:, 1] > LIPS[1] + 60))
