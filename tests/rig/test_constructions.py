@@ -15,15 +15,12 @@ from support.hard_heads import (
     disc,
     fused_lips,
     joined,
-    lining,
     lips_coincident,
-    move_lips,
-    on_skin,
 )
 from support.heads import SAMPLE, anatomy_of, head_from, sample_meshes
 
 from facewright.solver.anatomy.face import MOUTH, UNASSIGNED, Part
-from facewright.solver.arrays import norm, smoothstep, transformed
+from facewright.solver.arrays import norm, transformed
 from facewright.solver.geometry.proximity import ProximityQuery
 
 
@@ -184,14 +181,6 @@ def test_a_tongue_that_is_one_sheet_with_the_lower_teeth_comes_out_and_leaves_th
 
 
 def test_the_back_of_a_shallow_open_mouth_is_lining_and_no_teeth():
-    def shallow(meshes, landmarks):
-        move_lips(meshes, landmarks, 12)
-        del meshes["Teeth"], meshes["Tongue"]
-        deep = lining(MOUTH) * smoothstep(3, 14, on_skin(clean().anatomy.face.to_edges))
-        meshes["Head"][0][:] += MM * deep[:, None] * (SKIN - LIPS - [0, 10, 0]) * [-0.4, -0.75, -0.75]
-
-    rigged = rigged_as(shallow)
-    back = np.flatnonzero(lining(MOUTH) & (SKIN[:, 1] > LIPS[1] + 60))
-    assert (
-        parts(rigged, "Head") <= {Part.SKIN, Part.STILL} and rigged.anatomy.face.lining[rigged.anatomy.rows[back]].all()
-    )
+    rigged = rigged_as(constructions.shallow_open_mouth)
+    back = rigged.anatomy.rows[rigged.spans["Bag"]][-20:]
+    assert parts(rigged, "Bag") == {Part.SKIN} and rigged.anatomy.face.lining[back].all()

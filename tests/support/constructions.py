@@ -30,6 +30,12 @@ def split(meshes, chosen):
     meshes["Head"] = joined([take(meshes["Head"], ~inside), take(meshes["Head"], inside)])
 
 
+def tube(ring, count):
+    """Quads through `count` copies of a loop of edges, wound to continue the surface that the loop borders."""
+    size = ring.max() + 1
+    return np.concatenate([np.c_[ring[:, ::-1], ring + size] + row * size for row in range(count - 1)])
+
+
 def cracked(meshes, landmarks, height, finer=False):
     """The skin above `height` is an object of its own, 0.3 mm higher, and perhaps divided more finely."""
     above = meshes["Head"][0][meshes["Head"][1], 2].mean(1) / MM > height
@@ -51,7 +57,7 @@ def eyes_on_the_rims(meshes, landmarks, bulge=3.0):
         loop, ring = np.unique(rim[norm(SKIN[rim[:, 0]] - eye) < 22], return_inverse=True)
         ring, middle, shares = ring.reshape(-1, 2), SKIN[loop].mean(0), np.linspace(1, 0.001, 7)
         rings = [middle + share * (SKIN[loop] - middle) - [0, bulge * (1 - share**2), 0] for share in shares]
-        quads = np.concatenate([np.c_[ring[:, ::-1], ring + len(loop)] + row * len(loop) for row in range(6)])
+        quads = tube(ring, len(rings))
         domes.append((MM * np.concatenate(rings), quads))
     meshes["Eyes"] = joined(domes)
 
@@ -66,8 +72,23 @@ def bag_on_the_slit(meshes, landmarks):
     ring, side = ring.reshape(-1, 2), np.select([loop < count, loop < count + 19], [0, 1], -1)
     lips = vertices[loop] / MM
     rings = [lips + np.c_[0 * side, back + 0 * side, high * side] for back, high in ((0, 0), (2, 8), (25, 20), (60, 1))]
-    quads = np.concatenate([np.c_[ring[:, ::-1], ring + len(loop)] + row * len(loop) for row in range(3)])
+    quads = tube(ring, len(rings))
     meshes["Bag"] = MM * np.concatenate(rings), quads
+
+
+def shallow_open_mouth(meshes, landmarks):
+    """An empty bag whose back wall, 25 mm behind the lips, shows between them."""
+    hard_heads.move_lips(meshes, landmarks, 12)
+    hard_heads.no_mouth_lining(meshes, landmarks)
+    del meshes["Teeth"], meshes["Tongue"]
+    vertices, triangles = meshes["Head"]
+    rim = rims(triangles)
+    loop, ring = np.unique(rim[norm(SKIN[rim[:, 0]] - LIPS) < 35], return_inverse=True)
+    lips, back = vertices[loop] / MM, LIPS + [0, 25, 0]
+    rings = [
+        back + (lips - back) * [size, deep, size] for size, deep in ((1, 1), (1, 0.6), (0.8, 0.1), (0.4, 0), (0.01, 0))
+    ]
+    meshes["Bag"] = MM * np.concatenate(rings), tube(ring.reshape(-1, 2), len(rings))
 
 
 def watertight_with_seam(meshes, landmarks, above):
