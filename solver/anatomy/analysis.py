@@ -30,7 +30,7 @@ from .strays import ON_SURFACE, onto_corners, onto_skin
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
 # A part that leads the next likeliest by less than this is in doubt.
-_SURE = 0.9
+_SURE = 0.95
 
 
 @dataclass(frozen=True, eq=False)
