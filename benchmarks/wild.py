@@ -25,7 +25,7 @@ _TOLD_BY = {
     "gaze_shift_pct": ("iris_still", _SHUT_EYES, "eyeball to turn"),
     "mouth_width_pct": ("mouth_slit", "mouth_narrow", _FUSED_LIPS),
     "mouth_gap_mm": ("mouth_slit", _FUSED_LIPS),
-    "hollow_pct": ("mouth_holes", "no inside"),
+    "hollow_pct": ("mouth_holes", "no inside", "it is hollow"),
     "wrong_jaw_pct": ("wrong_jaw",),
     "torn_mm": ("torn_seams",),
     "stray_mm": ("stray_motion",),

@@ -16,11 +16,12 @@ from .teeth import check_teeth
 class Inspection(NamedTuple):
     checks: dict[str, Check]  # each at its worst, with vertices of the head
     is_hollow: bool  # the mouth has no inside, which no rig can mend
+    is_bare: bool  # it has neither teeth nor a tongue
 
 
 def inspect_rig(head: RiggedHead, earlier: Mapping[str, Check]) -> Steps[Inspection]:
     """Adds those checks that the head and its keys allow to the `earlier` ones."""
-    checks, is_hollow = dict(earlier), False
+    checks, is_hollow, is_bare = dict(earlier), False, False
 
     def keep_worst(measured: Iterable[tuple[str, Check]]) -> None:
         for name, check in measured:
@@ -35,7 +36,7 @@ def inspect_rig(head: RiggedHead, earlier: Mapping[str, Check]) -> Steps[Inspect
         mouth = MouthChecks(head)
         keep_worst(mouth.checks())
         keep_worst(check_teeth(mouth))
-        is_hollow = mouth.is_hollow
+        is_hollow, is_bare = mouth.is_hollow, bool(mouth.open_key) and not mouth.contents.any()
     yield Progress("Looking at the skin", 0.8)
     keep_worst(ExteriorChecks(head).checks())
-    return Inspection(checks, is_hollow)
+    return Inspection(checks, is_hollow, is_bare)

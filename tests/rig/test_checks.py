@@ -182,6 +182,11 @@ def test_a_gap_in_the_lining_is_a_hole_and_no_lining_is_hollow():
     assert hollow.is_hollow and "mouth_holes" not in hollow.checks
 
 
+def test_a_lined_mouth_without_teeth_or_tongue_is_bare():
+    found = inspected(rigged_with(lambda meshes, _: [meshes.pop(name) for name in ("Teeth", "Tongue")]))
+    assert found.is_bare and not found.is_hollow and not inspected(clean()).is_bare
+
+
 def test_a_still_tongue_has_no_part():
     assert faults(rigged_with(Tongue=Part.STILL))["no_part_in_mouth"][:2] == ("Tongue", "jawOpen")
 

@@ -29,6 +29,7 @@ from ..workflow import Workflow
 
 _NOTHING_WRITTEN = "Nothing was written: these keys were all made or edited by hand. Replace Edited Keys replaces them"
 _HOLLOW = 'The mouth of "{}" has no inside, so the back of the head shows when it opens'
+_BARE = 'The mouth of "{}" has no teeth and no tongue, so it is hollow when it opens'
 
 
 class RigFace(Workflow):
@@ -79,6 +80,7 @@ class RigFace(Workflow):
         made = f"{len(sliders)} expressions on {', '.join(written.objects)}, from {chosen.label}"
         checks = {name: check for name, check in self.inspection.checks.items() if written.keys or not check.passed}
         findings = list_findings(context, known, checks)
+        inside = _HOLLOW if self.inspection.is_hollow else _BARE
         lender = chosen.lender and chosen.lender.name
         return {
             "summary": made if written.keys else _NOTHING_WRITTEN,
@@ -99,7 +101,7 @@ class RigFace(Workflow):
                 *written.warnings,
                 *_by_reason("Left out", rig.left_out),
                 *_by_reason("Limited", rig.limited),
-                *([_HOLLOW.format(skin)] if self.inspection.is_hollow else []),
+                *([inside.format(skin)] if self.inspection.is_hollow or self.inspection.is_bare else []),
                 *findings["warnings"],
             ],
         }
