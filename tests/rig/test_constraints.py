@@ -140,4 +140,4 @@ def test_only_free_skin_changes_and_sculpted_followers_keep_their_shape(face):
     free = (face.skin.vertices[:, :1] > 30) & np.ones((1, 1), bool)
     changed = norm(solved(face, motion, lids=closed_by(0.6), free=free, keeps_followers=True) - motion)[:, 0]
     assert not changed[: face.skin_count][~free[:, 0]].any() and changed[brows].max() < 1e-5
-    assert min(changed[: face.skin_count].max(), changed[face.parts == Part.BROWS].max()) > 1.5
+    assert min(changed[: face.skin_count].max(), changed[face.parts == Part.LASHES].max()) > 1.5
