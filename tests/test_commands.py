@@ -78,7 +78,9 @@ def test_every_input_format_gives_the_same_rig(command, head, tmp_path, suffix, 
     rest, expected = read_head(objects).vertices, world_keys(objects)
     flags = ("--landmarks", marks, "--reference", "rosa", *QUICK)
     result = command("rig", tmp_path / f"head{suffix}", "-o", tmp_path / "out.blend", *flags)
-    assert (result.returncode, result.stderr, len(result.stdout.splitlines())) == (0, "", 1)
+    # STL fuses the teeth that touch, and the jaw of such lumps is a closer decision.
+    warnings = [line for line in result.stderr.splitlines() if not (suffix == ".stl" and "Teeth, but may be" in line)]
+    assert (result.returncode, warnings, len(result.stdout.splitlines())) == (0, [], 1)
     objects = meshes_in(tmp_path / "out.blend")
     rows, keys = cKDTree(rest).query(read_head(objects).vertices)[1], world_keys(objects)
     assert max(difference(keys[key], expected[key][rows]) for key in expected) < 0.02
