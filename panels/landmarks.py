@@ -5,7 +5,7 @@ from bpy.types import Context
 
 from ..bridge.records.marker_places import marked
 from ..bridge.selection import selected_meshes
-from ..settings.parts import PARTS
+from ..settings.parts import PART_LABELS
 from .marker_overlay import marker_label
 from .root import InSidebar, SubPanel
 
@@ -48,10 +48,10 @@ class FACEWRIGHT_PT_parts(InSidebar, bpy.types.Panel):
         layout, found = self.layout, context.scene.facewright.parts
         layout.operator("facewright.find_parts", icon="VIEWZOOM")
         column = layout.column(align=True)
-        for name, label, _ in PARTS if found else ():
+        for item in found:
             row = column.split(factor=0.5, align=True)
-            row.enabled = found[name].vertices > 0
-            row.operator("facewright.select_part", text=label).part = name
-            row.label(text=f"  {found[name].objects or 'none'}", translate=False)
+            row.enabled = item.vertices > 0
+            row.operator("facewright.select_part", text=PART_LABELS[item.name]).part = item.name
+            row.label(text=f"  {item.objects or 'none'}", translate=False)
         text = "Assign Selected As" if context.mode == "EDIT_MESH" else "Assign Active Object As"
         layout.operator_menu_enum("facewright.assign_part", "part", text=text)

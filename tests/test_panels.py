@@ -101,6 +101,15 @@ def test_a_bare_head_shows_its_markers_parts_and_errors(scene, tmp_path, report)
     assert expected | {report()["error"]} <= draw_sidebar()
 
 
+def test_a_list_of_parts_that_was_saved_without_the_kinds_of_follower_is_drawn(scene, tmp_path):
+    ops.import_landmarks(filepath=add_sample(tmp_path))
+    ops.find_parts()
+    listed = scene.facewright.parts
+    for name in ("LASHES", "BROWS", "FACIAL_HAIR"):
+        listed.remove(listed.find(name))
+    assert "  Tongue" in draw_sidebar()
+
+
 def test_a_failed_check_has_its_buttons_after_other_operators_too(scene, tmp_path):
     marks = add_sample(tmp_path)
     bpy.context.view_layer.objects.active = bpy.data.objects["Teeth"]
