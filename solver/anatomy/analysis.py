@@ -17,7 +17,7 @@ from ..head import Head, Shapes
 from ..steps import Progress, Steps
 from .clues import NO_CLUES, Clues
 from .edges import Traced, as_outlined, trace_lids, trace_lips
-from .face import EDGE_POINTS, EYEBALLS, MOUTH, OPENINGS, UNASSIGNED, Face, Part
+from .face import EYEBALLS, MOUTH, OPENINGS, UNASSIGNED, Face, Part
 from .lining import find_lining
 from .mouth import joined_mouth_parts
 from .outline import Chart, Outline
@@ -148,11 +148,8 @@ def first_lining(shell: Shell, landmarks: Floats, lips: Traced) -> Bools:
 def snapped_landmarks(face: Face) -> Floats:
     """The face's landmarks, moved onto the edges that were traced from them."""
     landmarks = face.landmarks.copy()
-    for opening, (upper_name, lower_name) in OPENINGS.items():
-        if opening not in face.sealed:
-            edges = face.edges(opening)
-            landmarks[[LANDMARK[upper_name], LANDMARK[lower_name]]] = edges[:, EDGE_POINTS // 2]
-            landmarks[Outline.rows(opening)[:2]] = edges[:, [0, -1]].mean(0)
+    for opening in OPENINGS.keys() - face.sealed:
+        landmarks[Outline.rows(opening)] = Outline.around(face.edges(opening)).points
     return landmarks
 
 

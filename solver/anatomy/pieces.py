@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, norm
 from ..geometry.mesh import pieces
 from ..geometry.triangle_mesh import TriangleMesh
 
@@ -29,6 +29,10 @@ class Pieces:
 
     def mean(self, values: Floats | Bools) -> Floats:
         return np.bincount(self.of_vertex, values) / self.sizes
+
+    def box_gaps(self, points: Floats) -> Floats:
+        """(pieces, p): the distance from each piece's bounding box to each point."""
+        return norm(np.maximum(self.low[:, None] - points, points - self.high[:, None]).clip(0))
 
     def rows(self, piece: int) -> Ints:
         return self._order[self._starts[piece] : self._starts[piece] + self.sizes[piece]]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, norm
+from ..arrays import Bools, Floats, Ints
 from ..geometry.mesh import linked_groups
 from ..geometry.proximity import ProximityQuery
 from ..geometry.stitch import Cracks
@@ -43,9 +43,8 @@ class SkinPieces:
 
 def nearest_surface(found: Pieces, surfaces: Ints, landmarks: Floats, allowed: Bools) -> tuple[int, Floats]:
     """Given each piece's surface: the one that passes closest to all the landmarks, and its distance from each."""
-    box_gaps = norm(np.maximum(found.low[:, None] - landmarks, landmarks - found.high[:, None]).clip(0))
     least = np.full((surfaces.max(initial=0) + 1, len(landmarks)), np.inf)
-    np.minimum.at(least, surfaces[allowed], box_gaps[allowed].clip(0, _FAR))
+    np.minimum.at(least, surfaces[allowed], found.box_gaps(landmarks)[allowed].clip(0, _FAR))
     best, best_gaps, best_cost = -1, np.full(len(landmarks), np.inf), np.inf
     for surface in np.argsort(least.sum(1))[:_MOST_TRIED]:
         if least[surface].sum() >= best_cost:

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 from ..anatomy.analysis import Anatomy
 from ..anatomy.face import OPENINGS, Part
 from ..arrays import Bools, Floats, Ints, norm, transformed
-from ..geometry.mesh import half_edges, linked_groups, submesh, twin_half_edges
+from ..geometry.mesh import border_edges, half_edges, linked_groups, submesh
 from ..geometry.paint import Paint
 from ..geometry.proximity import SurfacePoints
 from ..geometry.triangle_mesh import TriangleMesh
@@ -100,8 +100,7 @@ class RiggedHead:
     @cached_property
     def seams(self) -> Ints:
         """(p, 2) vertices of open edges that touch."""
-        edges = half_edges(self.mesh.triangles)
-        rim = np.unique(np.delete(edges, twin_half_edges(self.mesh.triangles).ravel(), axis=0))
+        rim = np.unique(border_edges(self.mesh.triangles))
         points = self.mesh.vertices[rim]
         # A few neighbours each, since a hairstyle can have thousands of ends in one place.
         nearest = cKDTree(points, balanced_tree=False).query(points, 4, distance_upper_bound=_SEAM_WIDTH)[1]

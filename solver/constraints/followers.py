@@ -73,10 +73,8 @@ class Followers:
         size = max(1.0, face.height(opening) / TALL_EYE)
         to_edge = under.of(face.edge_distances[opening].min(0)) / size
         lashes = (self._least(to_edge + gaps) < ON_LID_EDGE) & (-self._least(-to_edge) < face.width(opening))
-        parts, is_beside = (
-            face.parts[self.rows],
-            self._mean(under.of(face.vertices)[:, 0]) * face.edges(opening)[0, :, 0].mean() > 0,
-        )
+        parts = face.parts[self.rows]
+        is_beside = self._mean(under.of(face.vertices)[:, 0]) * face.edges(opening)[0, :, 0].mean() > 0
         lashes = np.where(parts == Part.FOLLOWER, lashes, (parts == Part.LASHES) & is_beside)
         if size > 1 and (brow := np.isin(self.rows, brow_rows(face, opening))).any():
             lashes &= ~brow

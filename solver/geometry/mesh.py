@@ -56,6 +56,11 @@ def open_half_edges(triangles: Ints) -> Ints:
     return np.delete(np.arange(triangles.size), twin_half_edges(triangles).ravel())
 
 
+def border_edges(triangles: Ints) -> Ints:
+    """(b, 2): the ends of those half-edges."""
+    return half_edges(triangles)[open_half_edges(triangles)]
+
+
 def edge_graph(vertices: Floats, triangles: Ints) -> sparse.csr_matrix:
     """The symmetric (n, n) matrix of edge lengths."""
     edges = half_edges(triangles)

@@ -7,7 +7,7 @@ from ..anatomy.face import EYEBALLS, Face
 from ..anatomy.pieces import Pieces
 from ..arrays import Floats, Ints, dot, norm, smoothstep, unit
 from ..geometry.laplace import harmonic_fill
-from ..geometry.mesh import geodesics, half_edges, open_half_edges
+from ..geometry.mesh import border_edges, geodesics
 from ..geometry.proximity import ProximityQuery
 from ..geometry.triangle_mesh import TriangleMesh
 
@@ -27,7 +27,7 @@ class EyePatch:
     def __init__(self, face: Face, opening: str, rows: Ints, mesh: TriangleMesh) -> None:
         self._face, self._rows, self._mesh = face, rows, mesh
         self._centre, self._radius = face.edges(opening).mean((0, 1)), _IRIS * face.width(opening)
-        self._border = half_edges(mesh.triangles)[open_half_edges(mesh.triangles)]
+        self._border = border_edges(mesh.triangles)
         self._rim = np.unique(self._border)
         inside = geodesics(mesh.graph, self._rim)[0]
         is_iris = (norm((mesh.vertices - self._centre)[:, ::2]) < self._radius) & (inside > _RIGID_FROM * inside.max())
@@ -41,7 +41,7 @@ class EyePatch:
             return None
         found, edges = Pieces(eye), face.edges(opening).reshape(-1, 3)
         mesh = found.mesh_of(widest := int((found.high - found.low)[:, 0].argmax()))
-        ends = mesh.vertices[half_edges(mesh.triangles)[open_half_edges(mesh.triangles)]]
+        ends = mesh.vertices[border_edges(mesh.triangles)]
         # An iris card's border may follow the lids too, but it stops short of the corners.
         if not len(ends) or np.ptp(ends[..., 0]) < (1 - _AT_LIDS) * np.ptp(edges[:, 0]):
             return None

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from facewright.solver.arrays import cells, norm, swapped, transformed
 from facewright.solver.geometry.cut import cheapest_cut
 from facewright.solver.geometry.laplace import Diffusion, harmonic_fill, laplacian
-from facewright.solver.geometry.mesh import area_vectors, half_edges, open_half_edges, pieces
+from facewright.solver.geometry.mesh import area_vectors, border_edges, pieces
 from facewright.solver.geometry.proximity import ProximityQuery, SurfacePoints, closest_weights
 from facewright.solver.geometry.raster import Grid, rasterise
 from facewright.solver.geometry.rigid import affine, best_rigid, best_similarity, best_sphere, nearest_rotation, swing
@@ -192,6 +192,6 @@ def test_a_closed_crack_leaves_one_sheet_with_only_its_outer_border(columns, oth
     cracks = Cracks(vertices, triangles, pieces(triangles, len(vertices)), np.ones(len(vertices), bool), 1.0)
     groups, triangles = cracks.closed(np.ones(len(cracks.lengths), bool))
     vertices, triangles = vertices[np.unique(groups, return_index=True)[1]], distinct_triangles(groups[triangles])
-    border = half_edges(triangles)[open_half_edges(triangles)]
+    border = border_edges(triangles)
     assert norm(np.subtract(*vertices[border.T])).sum() == pytest.approx(2 * (10 + 8.3), abs=0.3)
     assert len(set(np.sign(area_vectors(vertices, triangles)[:, 1]))) == 1

@@ -4,11 +4,11 @@ import numpy as np
 
 from facewright.solver.anatomy.face import MOUTH
 from facewright.solver.arrays import norm, smoothstep, transformed, unit
-from facewright.solver.geometry.mesh import submesh
+from facewright.solver.geometry.mesh import border_edges, submesh
 from facewright.solver.geometry.proximity import ProximityQuery
 from facewright.tools.landmark_training.random_props import ball
 from support import hard_heads
-from support.hard_heads import EYES, LIPS, MM, SKIN, grid, joined, rims, warp_all
+from support.hard_heads import EYES, LIPS, MM, SKIN, grid, joined, warp_all
 from support.heads import sample_anatomy
 
 
@@ -53,7 +53,7 @@ def eyes_on_the_rims(meshes, landmarks, bulge=3.0):
     hard_heads.eye_holes(meshes, landmarks)
     triangles, domes = meshes["Head"][1], []
     for eye in EYES:
-        rim = rims(triangles)
+        rim = border_edges(triangles)
         loop, ring = np.unique(rim[norm(SKIN[rim[:, 0]] - eye) < 22], return_inverse=True)
         ring, middle, shares = ring.reshape(-1, 2), SKIN[loop].mean(0), np.linspace(1, 0.001, 7)
         rings = [middle + share * (SKIN[loop] - middle) - [0, bulge * (1 - share**2), 0] for share in shares]
@@ -67,7 +67,7 @@ def bag_on_the_slit(meshes, landmarks):
     count = len(SKIN)
     hard_heads.lips_coincident(meshes, landmarks)
     vertices, triangles = meshes["Head"]
-    rim = rims(triangles)
+    rim = border_edges(triangles)
     loop, ring = np.unique(rim[norm(vertices[rim[:, 0]] / MM - LIPS) < 40], return_inverse=True)
     ring, side = ring.reshape(-1, 2), np.select([loop < count, loop < count + 19], [0, 1], -1)
     lips = vertices[loop] / MM
@@ -82,7 +82,7 @@ def shallow_open_mouth(meshes, landmarks):
     hard_heads.no_mouth_lining(meshes, landmarks)
     del meshes["Teeth"], meshes["Tongue"]
     vertices, triangles = meshes["Head"]
-    rim = rims(triangles)
+    rim = border_edges(triangles)
     loop, ring = np.unique(rim[norm(SKIN[rim[:, 0]] - LIPS) < 35], return_inverse=True)
     lips, back = vertices[loop] / MM, LIPS + [0, 25, 0]
     rings = [

@@ -8,7 +8,7 @@ from facewright.bridge.mesh.meshes import triangles as triangles_of
 from facewright.solver.anatomy.face import MOUTH
 from facewright.solver.arrays import norm, smoothstep, transformed, unit
 from facewright.solver.frame import LANDMARK
-from facewright.solver.geometry.mesh import half_edges, twin_half_edges, vertex_normals
+from facewright.solver.geometry.mesh import border_edges, vertex_normals
 from facewright.solver.geometry.proximity import ProximityQuery
 from facewright.tools.landmark_training.random_props import ball
 from support.heads import SAMPLE, sample_anatomy
@@ -59,15 +59,10 @@ def drop_skin(meshes, unwanted):
     meshes["Head"] = vertices, triangles[~unwanted[triangles].any(1)]
 
 
-def rims(triangles):
-    edges = half_edges(triangles)
-    return np.delete(edges, twin_half_edges(triangles).ravel(), axis=0)
-
-
 def cap(meshes, near, radius, depth):
     """Close the hole around a point with a fan whose middle lies `depth` behind the rim's front."""
     vertices, triangles = meshes["Head"]
-    rim = rims(triangles)
+    rim = border_edges(triangles)
     rim = rim[norm(vertices[rim[:, 0]] / MM - near) < radius]
     middle = [near[0], vertices[rim, 1].min() / MM + depth, near[2]]
     fan = np.c_[rim[:, ::-1], np.full(len(rim), len(vertices))]
@@ -105,7 +100,7 @@ def lips_coincident(meshes, landmarks):
     """No lining, and both lips' rims on the same line of points: exactly what a UV seam looks like."""
     no_mouth_lining(meshes, landmarks)
     vertices, triangles = meshes["Head"]
-    rim = rims(triangles)
+    rim = border_edges(triangles)
     rim = rim[norm(SKIN[rim[:, 0]] - LIPS) < 40]
     following, loop = dict(rim.tolist()), [rim[SKIN[rim[:, 0], 0].argmin(), 0]]
     while following[loop[-1]] != loop[0]:
@@ -130,7 +125,7 @@ def joined_teeth(meshes, landmarks, tongue=False):
     no_mouth_lining(meshes, landmarks)
     del meshes["Teeth"], meshes["Tongue"]
     vertices, triangles = meshes["Head"]
-    rim = rims(triangles)
+    rim = border_edges(triangles)
     rim = rim[norm(SKIN[rim[:, 0]] - LIPS) < 40]
     loop, ring = np.unique(rim, return_inverse=True)
     up = (on_skin(np.subtract(*sample_anatomy().face.edge_distances[MOUTH]))[loop] / -10).clip(-1, 1)
@@ -263,7 +258,7 @@ def painted_eyes(meshes, landmarks):
 def fused_lips(meshes, landmarks):
     no_mouth_lining(meshes, landmarks)
     vertices, triangles = meshes["Head"]
-    rim = np.unique(rims(triangles))
+    rim = np.unique(border_edges(triangles))
     rim = rim[norm(SKIN[rim] - LIPS) < 40]
     slots = np.round(SKIN[rim, 0] / 4).astype(int)
     merged = np.arange(len(vertices))

@@ -8,7 +8,7 @@ from numpy.random import Generator, default_rng
 from scipy import sparse
 
 from ...solver.anatomy.edges import trace_lids
-from ...solver.anatomy.face import EDGE_POINTS, EYEBALLS
+from ...solver.anatomy.face import EYEBALLS
 from ...solver.anatomy.outline import Chart, Outline
 from ...solver.arrays import Floats, Ints, norm, smoothstep, transformed, unit
 from ...solver.frame import LANDMARK, eye_centre, face_frame
@@ -175,7 +175,7 @@ def random_figure(rng: Generator, whole: bool = False) -> Figure:
     landmarks, kept = relabelled(skin[0], landmarks), [skin, *loose[2:]]
     for opening, eyeball in zip(EYEBALLS, () if eyes_shut else loose[:2], strict=False):
         edges = _traced_eye(skin, eyeball, landmarks, opening)
-        landmarks[Outline.rows(opening)] = [*edges[:, [0, -1]].mean(0), *edges[:, EDGE_POINTS // 2]]
+        landmarks[Outline.rows(opening)] = Outline.around(edges).points
         kept += eye_fittings(default_rng(seed), eyeball, edges, flat=style is ANIME)
     figure = Figure(*joined(kept), landmarks)
     if scanned:

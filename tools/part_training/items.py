@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ...solver.anatomy.face import Part
 from ...solver.arrays import Floats, Ints, unit
-from ...solver.geometry.mesh import half_edges, open_half_edges
+from ...solver.geometry.mesh import border_edges, half_edges
 from ..landmark_training.random_props import Mesh, ball, grid_mesh, joined
 
 Colour = tuple[float, ...]  # red, green, blue, alpha
@@ -48,8 +48,8 @@ def merged(items: Sequence[Item]) -> Item:
 
 def bridged(first: Item, second: Item, reach: float = 3.0) -> Item:
     """One piece, joined by a strip where the second's border is nearest to the first."""
-    both, edges = merged([first, second]), half_edges(second.triangles)
-    edges = edges[border] if len(border := open_half_edges(second.triangles)) else edges
+    both, border = merged([first, second]), border_edges(second.triangles)
+    edges = border if len(border) else half_edges(second.triangles)
     gaps = np.linalg.norm(second.vertices[edges].mean(1)[:, None] - first.vertices, axis=2)
     near = gaps.min(1) < gaps.min() + reach
     strip = np.c_[edges[near, ::-1] + len(first.vertices), gaps.argmin(1)[near]]

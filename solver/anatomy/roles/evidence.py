@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from ...arrays import Bools, Floats, Ints, cells, dot, norm, smoothstep, unit
 from ...frame import LANDMARK, TIPS
-from ...geometry.mesh import geodesics, half_edges, open_half_edges
+from ...geometry.mesh import border_edges, geodesics
 from ...geometry.network import Network
 from ...geometry.proximity import ProximityQuery, SurfacePoints
 from ...geometry.raster import Grid, view_turn
@@ -204,7 +204,7 @@ def _shape(shell: Shell, samples: PieceSamples, landmarks: Floats) -> Iterator[F
 
     mesh, found = shell.mesh, shell.pieces
     rows, loose = mesh.within(np.isin(found.of_vertex, samples.pieces))
-    border = half_edges(loose.triangles)[open_half_edges(loose.triangles)]
+    border = border_edges(loose.triangles)
     lengths = norm(np.subtract(*loose.vertices[border.T]))
     around = np.bincount(found.of_vertex[rows[border[:, 0]]], lengths, len(found))[samples.pieces]
     yield squashed(around.astype(float), np.sqrt(samples.areas))

@@ -23,10 +23,9 @@ class PieceSamples:
 
     def __init__(self, shell: Shell, landmarks: Floats) -> None:
         found, mouth, head = shell.pieces, Outline.of(landmarks, MOUTH), shell.whole
-        outside = np.maximum(found.low[:, None] - landmarks, landmarks - found.high[:, None]).clip(0)
         owners = found.of_vertex[shell.welded[head.triangles[shell.head_triangles, 0]]]
         reach = _REACH * max(float(norm(landmarks[LANDMARK["chin"]])), 1.5 * EYE_DISTANCE)
-        wanted = (shell.loose & (norm(outside).min(1) < reach))[owners]
+        wanted = (shell.loose & (found.box_gaps(landmarks).min(1) < reach))[owners]
         order = np.argsort(owners[wanted], kind="stable")
         triangles = shell.head_triangles[wanted][order]
         self.pieces, owners = np.unique(owners[wanted][order], return_inverse=True)
